@@ -1,0 +1,61 @@
+"""Guess where faces are: each patch of surface votes for a pose, and the votes are pooled."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from scan3d.align.patches import cut_patches
+from scan3d.core.arrays import Array
+from scan3d.core.pose import motion, nearest_rotation
+from scan3d.model.head import DATA
+
+FACE_CENTRE = np.array([0.0, 5, -35])  # votes are cast for this point: the nearest to all patches
+PLACE_UNIT = 50.0  # mm in one unit of the network's output
+VOTERS = 200  # the most confident patches
+AGREE_DISTANCE = 22.0  # mm
+AGREE_ANGLE = np.radians(28)
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    pose: Array  # 4x4, from the face frame to the scan
+    votes: float  # the summed confidence of the patches that agree
+
+
+def guess_poses(points: Array, count: int = 3) -> list[Guess]:
+    """The likeliest face poses, best first, among points in mm that are `POINT_SPACING` apart."""
+    patches = cut_patches(points)
+    answers = _network(patches.features)
+    voters = np.argsort(-answers[:, 0], kind="stable")[:VOTERS]
+    answers = answers[voters].astype(float)
+    confidence = (1 + np.tanh(answers[:, 0] / 2)) / 2
+    rotations = patches.frames[voters].mT @ nearest_rotation(answers[:, 4:].reshape(-1, 3, 3))
+    centres = patches.centres[voters] - PLACE_UNIT * (rotations @ answers[:, 1:4, None])[..., 0]
+
+    flat = rotations.reshape(-1, 9)
+    agree = flat @ flat.T > 1 + 2 * np.cos(AGREE_ANGLE)
+    agree &= np.linalg.norm(centres - centres[:, None], axis=2) < AGREE_DISTANCE
+    guesses: list[Guess] = []
+    while len(guesses) < count and confidence.any():
+        weights = confidence * agree[(agree @ confidence).argmax()]
+        rotation = nearest_rotation((weights @ flat).reshape(3, 3))
+        origin = weights @ centres / weights.sum() - rotation @ FACE_CENTRE
+        guesses.append(Guess(motion(rotation, origin), float(weights.sum())))
+        confidence = confidence - weights
+    return guesses
+
+
+def _network(features: Array) -> Array:
+    """For each patch: a confidence logit, its place on the face (3), and the face's axes (9)."""
+    *hidden, (last_weights, last_bias) = _layers()
+    for weights, bias in hidden:
+        features = np.maximum(features @ weights + bias, 0)
+    return features @ last_weights + last_bias
+
+
+@cache
+def _layers() -> list[tuple[Array, Array]]:
+    with np.load(DATA / "finder.npz") as file:
+        arrays = [file[name].astype(np.float32) for name in file.files]
+    return list(zip(arrays[::2], arrays[1::2]))

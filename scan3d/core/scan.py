@@ -1,0 +1,106 @@
+"""A scan as it comes from a file: a range image, a cloud or a mesh."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.camera import Camera
+from scan3d.core.errors import Scan3dError
+from scan3d.core.pose import move, unit
+
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """What the three kinds of scan share. Positions are on the input's own axes and units."""
+
+    points: Array = field(repr=False)
+    colours: Array | None = field(default=None, repr=False, kw_only=True)  # uint8 RGB, one a point
+    name: str = field(default="scan", kw_only=True)
+    unit: str | None = field(default=None, kw_only=True)  # a key of MILLIMETRES; None if unknown
+    viewpoint: Array | None = field(default=None, repr=False, kw_only=True)  # the sensor's place
+    digest: str = field(default="", repr=False, kw_only=True)  # SHA-256 of the source file
+    landmarks: dict[str, Array] | None = field(default=None, repr=False, kw_only=True)  # if given
+    notes: tuple[str, ...] = field(default=(), repr=False, kw_only=True)  # such as a lost texture
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", np.ascontiguousarray(self.points, dtype=float))
+        dimensions = 3 if isinstance(self, RangeImage) else 2
+        if self.points.ndim != dimensions or self.points.shape[-1] != 3:
+            raise Scan3dError(f"{self.name}: points of shape {self.points.shape} are not x, y, z")
+        if self.unit is not None and self.unit not in MILLIMETRES:
+            raise Scan3dError(f"unknown unit {self.unit!r}: use one of {', '.join(MILLIMETRES)}")
+
+    def moved(self, matrix: Array) -> Self:
+        """The scan after a 4x4 transform."""
+        marks = self.landmarks and {k: move(matrix, p) for k, p in self.landmarks.items()}
+        viewpoint = None if self.viewpoint is None else move(matrix, self.viewpoint)
+        return replace(self, points=move(matrix, self.points), viewpoint=viewpoint, landmarks=marks)
+
+    def provenance(self) -> dict[str, Any]:
+        """The fields that pass unchanged to another kind of scan made from this one."""
+        names = {f.name for f in fields(Scan)} - {"points", "colours"}
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud(Scan):
+    """Loose `points` (n, 3)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """A picture, and where each triangle's corners lie on it."""
+
+    image: Array = field(repr=False)  # (height, width, 3) uint8
+    uv: Array = field(repr=False)  # (m, 3, 2) from 0 to 1, with v upwards
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh(Scan):
+    """`points` (n, 3) joined by `triangles` (m, 3)."""
+
+    triangles: Array = field(repr=False)
+    texture: Texture | None = field(default=None, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        triangles = np.asarray(self.triangles).reshape(-1, 3)
+        if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(self.points):
+            raise Scan3dError(
+                f"{self.name}: a triangle uses a vertex that does not exist; export the mesh again"
+            )
+        object.__setattr__(self, "triangles", np.ascontiguousarray(triangles, dtype=np.int32))
+
+    @property
+    def vertices(self) -> Array:
+        return self.points
+
+
+@dataclass(frozen=True, eq=False)
+class RangeImage(Scan):
+    """`points` (height, width, 3) on a sensor's grid, NaN where nothing was measured."""
+
+    camera: Camera | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def from_depth(cls, depth: Array, camera: Camera, **details: Any) -> "RangeImage":
+        """From depth (height, width) in millimetres, NaN where it is missing."""
+        points = camera.back_project(depth)
+        return cls(points, camera=camera, unit="mm", viewpoint=camera.viewpoint, **details)
+
+    def moved(self, matrix: Array) -> Self:
+        return replace(super().moved(matrix), camera=None)
+
+    @property
+    def depth(self) -> Array:
+        """Distance (height, width) along the line of sight: z, or the grid's mean normal."""
+        if self.camera is not None:
+            return self.points[..., 2].astype(np.float32)
+        across, down = (np.nan_to_num(np.diff(self.points, axis=axis)) for axis in (1, 0))
+        normals = unit(np.cross(across[1:], down[:, 1:]))
+        depth = self.points @ unit(normals.sum((0, 1)))
+        return (depth - np.fmin.reduce(depth, axis=None)).astype(np.float32)

@@ -1,0 +1,112 @@
+"""A file's bytes, and the other files that it may name."""
+
+import gzip
+import io
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from scan3d.core.errors import ReadError, Scan3dError, about
+from scan3d.io.limits import LIMITS, within_limit
+
+# What parsers raise, ours and other libraries', when bytes are not what they should be.
+DAMAGE = (
+    ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, OSError,
+    RuntimeError, SyntaxError, AssertionError, struct.error, zlib.error,
+)  # fmt: skip
+
+
+@contextmanager
+def parsing(name: object, kind: str) -> Iterator[None]:
+    """Turn any failure inside into a `ReadError` that names the file."""
+    with about(name):
+        try:
+            yield
+        except DAMAGE as error:
+            cause = str(error).partition("\n")[0][:200] or "it is cut short"
+            raise ReadError(f"not a sound {kind} file ({cause}); save or copy it again") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    """The whole of a regular file, unpacked if its name ends in `.gz`."""
+    try:
+        if not path.is_file():
+            cause = "is not a file" if path.exists() else "no such file"
+            raise ReadError(f"{cause}; check the path")
+        within_limit(path.stat().st_size, "bytes")
+        data = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise ReadError(f"cannot be opened ({error}); check the path and its rights") from error
+    if not data:
+        raise ReadError("the file is empty; save or copy it again")
+    return _unpack(data) if path.suffix.lower() in (".gz", ".wrz") else data
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ReadError(
+            'the text is not UTF-8; save it again as UTF-8 ("CSV UTF-8" in a spreadsheet)'
+        ) from error
+
+
+def suffix_of(path: Path) -> str:
+    """The format's extension in lower case, whether or not `.gz` follows it."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Make the folder for `path`, and turn a failure to write into an error that names it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
+    except OSError as error:
+        raise Scan3dError(
+            f"{path}: cannot be written ({error.strerror}); check the folder and the free space"
+        ) from error
+
+
+@dataclass
+class Neighbours:
+    """The files that a scan names. They are sought only in the scan's own folder tree."""
+
+    scan: Path
+    anywhere: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, written: bytes | str, beside: Path | None = None) -> Path | None:
+        """The file meant by a name, as written or else in the same folder; None adds a note."""
+        raw = os.fsencode(written).strip().strip(b'"').replace(b"\0", b"")
+        named = PurePosixPath(raw.decode(errors="surrogateescape").replace("\\", "/"))
+        folder, home = (beside or self.scan).parent, Path(os.path.realpath(self.scan.parent))
+        # Windows would reach for the network merely to resolve //host/share.
+        remote = named.root == "//" and not self.anywhere
+        for path in [folder / named.name] if remote else [folder / named, folder / named.name]:
+            allowed = self.anywhere or Path(os.path.realpath(path)).is_relative_to(home)
+            if allowed and os.path.isfile(path):  # noqa: PTH113 (False, not an error, if too long)
+                return path
+        self.notes.append(
+            f"{str(named)[:200]} is not in the scan's folder and was not read; "
+            "copy it there, or pass --allow-outside if it lies elsewhere"
+        )
+        return None
+
+
+def _unpack(packed: bytes) -> bytes:
+    # A first pass only counts, so that a bomb takes no memory.
+    with gzip.open(io.BytesIO(packed)) as file:
+        size = 0
+        while size <= LIMITS["bytes"] and (block := file.read(1 << 22)):
+            size += len(block)
+    within_limit(size, "bytes")
+    return gzip.decompress(packed)

@@ -1,0 +1,174 @@
+"""What a user names as input: files, folders and manifests."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PIL import Image
+
+from scan3d.core.errors import ReadError, about
+from scan3d.core.photo import Photo
+from scan3d.core.scan import Scan
+from scan3d.io.cameras import camera_beside
+from scan3d.io.files import read_text, stem_of, suffix_of
+from scan3d.io.formats import DEPTH_SUFFIXES, IMAGE_SUFFIXES, READERS, read
+from scan3d.io.images import FORMATS, PICTURE_SUFFIXES, is_deep, picture_beside
+from scan3d.io.tables import read_rows
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
+REGISTERED_FOLDERS = ("colour", "color", "rgb", "infrared", "ir")  # beside a folder named depth
+PEEK = 1 << 16  # bytes that are enough to see a file's header
+PICTURE_NAME = re.compile(rb'(?i)[^"/\\\x00-\x1f]{1,255}\.(?:png|jpe?g|bmp|tiff?|ppm|pgm|webp)')
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file, and all that is known about it before it is read."""
+
+    path: Path
+    written: str  # the path as the user or the manifest wrote it
+    subject: str | None = None  # "" where a manifest's cell is blank
+    condition: str = ""
+    camera: Path | None = None
+    image: Path | None = None
+    landmarks: Path | None = None
+    units: str | None = None
+    kind: str | None = None
+    allow_outside: bool = False
+
+    @property
+    def is_video(self) -> bool:
+        return suffix_of(self.path) in VIDEO_SUFFIXES
+
+    def read(self) -> Scan | Photo:
+        return read(
+            self.path, camera=self.camera, image=self.image, landmarks=self.landmarks,
+            units=self.units, kind=self.kind, allow_outside=self.allow_outside,
+        )  # fmt: skip
+
+
+def list_inputs(names: Iterable[str | Path], **defaults: object) -> list[Input]:
+    """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
+    inputs = []
+    for name in names:
+        path = Path(name)
+        if os.path.isdir(path):  # noqa: PTH112 (False, not an error, for a name too long)
+            inputs += _folder(path)
+        elif _is_manifest(path):
+            inputs += read_manifest(path)
+        else:
+            inputs.append(Input(path, str(name)))
+    return [
+        replace(item, **{k: v for k, v in defaults.items() if v and not getattr(item, k)})
+        for item in inputs
+    ]
+
+
+def read_manifest(path: Path) -> list[Input]:
+    with about(path):
+        rows = read_rows(read_text(path), {"path"})
+        if not rows:
+            raise ReadError('a manifest needs a column "path" with a row for each file')
+        inputs = []
+        for line, row in rows:
+            if not row["path"]:
+                raise ReadError(f"line {line} has no path; fill it in or remove the row")
+            files = {
+                column: _listed(path.parent, row[column])
+                for column in ("path", "camera", "image", "landmarks")
+                if row.get(column)
+            }
+            inputs.append(Input(
+                files["path"], row["path"], row.get("subject"), row.get("condition", ""),
+                files.get("camera"), files.get("image"), files.get("landmarks"),
+                row.get("units", "").lower() or None, row.get("kind", "").lower() or None,
+            ))  # fmt: skip
+        return inputs
+
+
+def _listed(folder: Path, written: str) -> Path:
+    return folder / written.replace("\\", "/")
+
+
+def _start(path: Path) -> bytes:
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(PEEK)
+    except (OSError, ValueError):
+        pass  # reading it as an input reports why
+    return b""
+
+
+def _is_manifest(path: Path) -> bool:
+    """A table is a manifest unless it is mostly numbers, as a point list is."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    start = _start(path).replace(b"\0", b"")
+    named = re.search(rb'(?im)(^|[,;|\t\xbf\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
+    return bool(named or len(re.findall(rb"\.[A-Za-z]{3}", start)) > max(start.count(b"\n") / 2, 0))
+
+
+def _folder(folder: Path) -> list[Input]:
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    )
+    scans = [path for path in files if _is_scan(path)]
+    registered = {scan: _in_registered_folder(scan) for scan in scans}
+    belonging = {*registered.values(), *map(picture_beside, scans)}
+    textures = {(path.parent, name) for path in files for name in _pictures_named_in(path)}
+    names = {name for _, name in textures}
+
+    def is_own_input(path: Path) -> bool:
+        if path in registered:
+            return path not in belonging or suffix_of(path) not in PICTURE_SUFFIXES or _is_deep(path)
+        named = os.fsencode(path.name).lower()
+        texture = named in names and any((parent, named) in textures for parent in path.parents)
+        return suffix_of(path) in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES) and not texture and path not in belonging
+
+    inputs = [Input(path, str(path), image=registered.get(path)) for path in files if is_own_input(path)]
+    if not inputs:
+        raise ReadError(f"{folder}: the folder holds no scan or photo; check the path")
+    return inputs
+
+
+def _is_scan(path: Path) -> bool:
+    suffix = suffix_of(path)
+    if suffix in (".csv", ".txt", ".pts"):  # landmarks, manifests and notes have these names too
+        start = _start(path)
+        return start.count(b"\n") > 200 and len(re.findall(rb"[A-Za-z]{2}", start)) < 200
+    if suffix in DEPTH_SUFFIXES:
+        return suffix == ".npy" or _is_deep(path) or ("_Range" in path.stem and bool(camera_beside(path)))
+    return suffix in READERS
+
+
+def _is_deep(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            return is_deep(image)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _in_registered_folder(scan: Path) -> Path | None:
+    if scan.parent.name.lower() != "depth":
+        return None
+    folders = (scan.parent.with_name(name) for name in REGISTERED_FOLDERS)
+    paths = (f / (stem_of(scan) + suffix) for f in folders if f.is_dir() for suffix in PICTURE_SUFFIXES)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _pictures_named_in(path: Path) -> set[bytes]:
+    """File names, in lower case, of the pictures that a scan or material file mentions."""
+    if suffix_of(path) not in (".mtl", ".wrl", ".gltf", ".ply", ".bnt"):
+        return set()
+    text = _start(path)
+    if suffix_of(path) in (".wrl", ".gltf") and text:
+        text = b'"'.join(re.findall(rb'"[^"\n]{5,300}"', path.read_bytes()))
+    phrases = [phrase.lower().replace(b"%20", b" ").split(b" ") for phrase in PICTURE_NAME.findall(text)]
+    return {b" ".join(words[start:]) for words in phrases for start in range(len(words))}

@@ -1,0 +1,117 @@
+"""Points as lines of text: `.xyz`, `.pts`, `.asc` and `.csv`."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.errors import ReadError
+from scan3d.core.scan import Cloud, Scan
+from scan3d.io.files import Neighbours
+from scan3d.io.limits import within_limit
+from scan3d.io.numbers import as_colours, numbers, words_per_line
+from scan3d.io.tables import column_name, decimal_mark
+
+NUMERIC_LINE = re.compile(rb'(?i)(?:[-+.,;|"\d\s]|(?<=[\d.])e|nan|inf)*+')
+SAMPLE_LINES = 500
+SEPARATORS = bytes.maketrans(b',;|"', b"    ")
+
+
+def read_point_list(data: bytes, _: Neighbours) -> Scan:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise ReadError("the text is UTF-16; save it again as UTF-8")
+    text = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = text.replace("\u2212".encode(), b"-").replace("\u00a0".encode(), b" ") + b"\n"
+    within_limit(text.count(b"\n"), "points")
+    lines = text.split(b"\n", SAMPLE_LINES)[:-1]
+    first = next((i for i, line in enumerate(lines) if _is_point(line)), None)
+    if first is None:
+        raise ValueError("no line near its start holds x, y and z")
+    body = text.split(b"\n", first)[-1]
+    body = re.sub(rb"(?:#|//).*", b"", body)
+    sample = [line for line in lines[first:] if _is_point(line)]
+    plain = _with_decimal_points(body, b"\n".join(sample)).translate(SEPARATORS)
+    table = _table(plain, body, first)
+
+    names = next((names for line in lines[:first][::-1] if (names := _header(line))), None)
+    if names and len(names) < table.shape[1]:
+        raise ReadError(
+            f"the header names {len(names)} columns but lines hold {table.shape[1]} numbers; "
+            "if commas are decimal marks, save it with semicolons between the columns"
+        )
+    if names:
+        columns = dict(zip(names[-table.shape[1] :], table.T))
+        channels = next((c for c in ("rgb", ("red", "green", "blue")) if columns.keys() >= set(c)), None)
+        colours = channels and as_colours(np.stack([columns[name] for name in channels], 1))
+        return Cloud(np.stack([columns[axis] for axis in "xyz"], 1), colours=colours)
+    if table.shape[1] > 3 and b"," in sample[0] and not re.search(rb'[.;|\t"]|\d \d', b"".join(sample)):
+        raise ReadError(
+            f"line {first + 1}: its commas may be decimal marks or separators; "
+            "add a header such as x,y,z,r,g,b, or save it with semicolons"
+        )
+    if table.shape[1] > 3 and (np.diff(table[:, 0]) == 1).all():  # row numbers
+        table = table[:, 1:]
+    return Cloud(table[:, :3], colours=_colours(table))
+
+
+def write_point_list(path: Path, scan: Scan) -> None:
+    table = scan.points if scan.colours is None else np.c_[scan.points, scan.colours]
+    delimiter = "," if path.suffix.lower() == ".csv" else " "
+    header = delimiter.join("xyzrgb"[: table.shape[1]]) if delimiter == "," else ""
+    np.savetxt(path, table, "%.10g", delimiter, header=header, comments="")
+
+
+def _is_point(line: bytes) -> bool:
+    words = line.translate(SEPARATORS).split()
+    return len(words) >= 3 and bool(NUMERIC_LINE.fullmatch(line)) and bool(re.search(rb"\d|(?i:nan)", line))
+
+
+def _header(line: bytes) -> list[str] | None:
+    text = re.sub(r"[(\[].*?[)\]]", "", line.decode("latin-1"))
+    cells = re.split(r"[,;|\t]" if re.search(r"[,;|\t]", text) else r"\s+", text.strip())
+    names = [name for cell in cells if (name := column_name(cell.strip(' "')))]
+    return names if {"x", "y", "z"} <= set(names) else None
+
+
+def _with_decimal_points(body: bytes, sample: bytes) -> bytes:
+    """Rewrite decimal commas and drop thousands marks, so that commas left are separators."""
+    if b'"' in sample and not re.search(rb"[;|\t]", sample):
+        cells = re.findall(rb'"([^"\n]*)"', sample)
+        mark = decimal_mark(cell.decode() for cell in cells).encode()
+        other = b",." .replace(mark, b"")
+        return re.sub(rb'"[^"\n]*"', lambda cell: cell[0].replace(other, b"").replace(mark, b"."), body)
+    if not re.search(rb"[;|]|\d[ \t]+[-+\d]", sample):
+        return body
+    cells = re.split(rb"[;|\s]+", sample)
+    if any(cell.endswith(b",") for cell in cells) or decimal_mark(map(bytes.decode, cells)) == ".":
+        return re.sub(rb",(?=\d{3}[.,])", b"", body) if b";" in sample or b"\t" in sample else body
+    return body.replace(b".", b"").replace(b",", b".")
+
+
+def _table(plain: bytes, original: bytes, lines_before: int) -> Array:
+    counts = words_per_line(plain)
+    width = np.bincount(counts[counts > 0]).argmax()
+    try:
+        if ((counts == width) | (counts == 0)).all():
+            return numbers(plain).reshape(-1, width)
+    except ValueError:
+        pass
+    for line, (words, written) in enumerate(zip(plain.split(b"\n"), original.split(b"\n")), 1):
+        try:
+            sound = len(numbers(words)) in (0, width)
+        except ValueError:
+            sound = False
+        if not sound:
+            shown = written[:60].decode(errors="replace")
+            raise ReadError(f"line {lines_before + line} ({shown!r}) is not {width} numbers like the rest; mend or remove it")
+    raise ValueError("its lines are not all numbers")
+
+
+def _colours(table: Array) -> Array | None:
+    """The first three columns after x, y, z (and an intensity) that can only be bytes."""
+    for first in (4, 3) if table.shape[1] in (7, 10) else (3, 6):
+        part = table[:, first : first + 3]
+        if part.shape[1] == 3 and (part == part.clip(0, 255).round()).all() and part.max() > 1:
+            return part.astype(np.uint8)
+    return None

@@ -1,0 +1,1 @@
+"""The head model, and the scanner simulated on it."""

@@ -1,0 +1,116 @@
+"""The linear head model. Its file layout is in docs/model.md."""
+
+import hashlib
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.errors import ReadError
+
+DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HeadModel:
+    """head = mean + identity weights · identity + expression weights · expression, in mm."""
+
+    mean: Array  # (n, 3) in the face frame
+    triangles: Array  # (m, 3)
+    identity: Array  # (i, n, 3) one standard deviation each, largest first
+    expression: Array  # (e, n, 3) at full strength
+    expression_names: Array  # (e,) muscle actions; then "smooth...", which may go either way
+    directions: Array  # (d, n, 3)
+    direction_names: Array  # (d,)
+    albedo: Array  # (a, n) where each colour lies, from 0 to 1
+    albedo_names: Array  # (a,)
+    landmark_vertices: Array  # (l,)
+    landmark_names: Array  # (l,)
+    sample_triangles: Array  # (s,) places on the visible face; any first few are spread evenly
+    sample_weights: Array  # (s, 3) barycentric
+
+    def shape(self, identity: Array | None = None, expression: Array | None = None) -> Array:
+        """Vertices (n, 3) for these weights. Weights left off the end are zero."""
+        vertices = self.mean.astype(float)
+        for weights, modes in (identity, self.identity), (expression, self.expression):
+            if weights is not None:
+                vertices += np.tensordot(weights.astype(np.float32), modes[: len(weights)], 1)
+        return vertices
+
+    def landmarks(self, vertices: Array) -> dict[str, Array]:
+        return dict(zip(self.landmark_names.tolist(), vertices[self.landmark_vertices]))
+
+    def direction(self, name: str) -> Array:
+        return self.directions[self.direction_names.tolist().index(name)]
+
+    def region(self, name: str) -> Array:
+        return self.albedo[self.albedo_names.tolist().index(name)]
+
+    def at_samples(self, values: Array) -> Array:
+        """Vertex values (n, ...) interpolated at the samples."""
+        flat = values.reshape(len(values), -1)
+        weights = self.sample_weights[:, None].astype(values.dtype)
+        return (weights @ flat.take(self._sample_corners, axis=0)).reshape(-1, *values.shape[1:])
+
+    @cached_property
+    def _sample_corners(self) -> Array:
+        return self.triangles[self.sample_triangles]
+
+    @cached_property
+    def samples(self) -> Array:
+        """The samples (s, 3) on the mean head."""
+        return self.at_samples(self.mean.astype(float))
+
+    @cached_property
+    def modes(self) -> Array:
+        """Expression modes, then identity modes: (e + i, n, 3)."""
+        return np.concatenate([self.expression, self.identity])
+
+    @cached_property
+    def sample_modes(self) -> Array:
+        """`modes` at the samples: (s, 3, e + i)."""
+        return self.at_samples(np.ascontiguousarray(self.modes.transpose(1, 2, 0)))
+
+    @cached_property
+    def is_action(self) -> Array:
+        """Which expression modes (e,) are muscle actions, whose weights are not negative."""
+        return ~np.char.startswith(self.expression_names, "smooth")
+
+    @cached_property
+    def rigidity(self) -> Array:
+        """For each sample: near 1 on the nose, eyes and forehead, near 0 on the jaw and lips."""
+        motion = np.sqrt((self.sample_modes[..., : len(self.expression)] ** 2).sum((1, 2)))
+        return 1 / (1 + (motion / np.quantile(motion, 0.5)) ** 4)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes whenever the model does, so that cached descriptors are rebuilt."""
+        parts = self.mean, self.sample_weights, self.modes.sum(1, dtype=float).round(1)
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
+
+    def arrays(self) -> dict[str, Any]:
+        """What a file holds: the fields, with the modes at half precision."""
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        halved = ("identity", "expression", "directions", "albedo")
+        return stored | {name: stored[name].astype(np.float16) for name in halved}
+
+
+def load_model(path: str | Path) -> HeadModel:
+    """Read a head model from an `.npz` file."""
+    try:
+        with np.load(path) as file:
+            arrays = {field.name: file[field.name] for field in fields(HeadModel)}
+    except (OSError, KeyError, ValueError, BadZipFile) as error:
+        raise ReadError(f"{path}: not a head model ({error}); see docs/model.md") from error
+    return HeadModel(
+        **{k: a.astype(np.float32) if a.dtype.kind == "f" else a for k, a in arrays.items()}
+    )
+
+
+@cache
+def default_model() -> HeadModel:
+    return load_model(DATA / "head.npz")

@@ -1,0 +1,1 @@
+"""Geometry that holds for any surface."""

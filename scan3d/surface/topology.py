@@ -1,0 +1,80 @@
+"""Cutting, welding and refining meshes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.pose import dot
+from scan3d.core.scan import Mesh, Texture
+from scan3d.surface.normals import vertex_normals
+from scan3d.surface.sampling import voxels
+
+WELD_TOLERANCE = 1e-6  # of the mesh's width: below what any scanner resolves
+
+
+def keep_triangles(mesh: Mesh, keep: Array) -> Mesh:
+    """The mesh with only the triangles marked in `keep` (m,), and the vertices that they use."""
+    triangles = mesh.triangles.compress(keep, axis=0)
+    used = np.zeros(len(mesh.points), bool)
+    used[triangles.ravel()] = True
+    return replace(
+        mesh,
+        points=mesh.points.compress(used, axis=0),
+        triangles=(np.cumsum(used, dtype=np.int32) - 1).take(triangles),
+        colours=None if mesh.colours is None else mesh.colours.compress(used, axis=0),
+        texture=mesh.texture and Texture(mesh.texture.image, mesh.texture.uv[keep]),
+    )
+
+
+def keep_vertices(mesh: Mesh, keep: Array) -> Mesh:
+    """The mesh with only the triangles whose corners are all marked in `keep` (n,)."""
+    a, b, c = keep.take(mesh.triangles).T
+    return keep_triangles(mesh, a & b & c)
+
+
+def weld(mesh: Mesh) -> Mesh:
+    """Join vertices that coincide, as along UV seams and in STL, and drop collapsed triangles."""
+    mesh = keep_vertices(mesh, np.isfinite(mesh.points.sum(1)))
+    if not len(mesh.points):
+        return mesh
+    low, high = np.quantile(mesh.points[:: 1 + len(mesh.points) // 2000], (0.05, 0.95), axis=0)
+    points, group = voxels(mesh.points - low, WELD_TOLERANCE * ((high - low).max() or 1))
+    chosen = np.empty(len(points), int)
+    chosen[group] = np.arange(len(group))
+    triangles = chosen[group].take(mesh.triangles)
+    a, b, c = triangles.T
+    return keep_triangles(replace(mesh, triangles=triangles), (a != b) & (b != c) & (c != a))
+
+
+def edges(triangles: Array) -> tuple[Array, Array]:
+    """Each edge (e, 2) once, and the numbers (m, 3) of the edges that leave each corner."""
+    start, end = triangles.astype(np.int64), np.roll(triangles, -1, axis=1).astype(np.int64)
+    keys = np.minimum(start, end) << 32 | np.maximum(start, end)
+    keys, numbers = np.unique(keys, return_inverse=True)
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF], 1), numbers.reshape(-1, 3)
+
+
+def split_edges(triangles: Array, vertex_count: int) -> tuple[Array, Array]:
+    """Four triangles for each one, and the ends (e, 2) of the edge under each new vertex."""
+    ends, numbers = edges(triangles)
+    corners = np.hstack([triangles, numbers + vertex_count])
+    return corners[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3), ends
+
+
+def curved_midpoints(vertices: Array, triangles: Array, ends: Array) -> Array:
+    """Midpoints (e, 3) of edges, lifted onto the curve that their ends' normals imply."""
+    a, b = ends.T
+    normals, step = vertex_normals(vertices, triangles), vertices[b] - vertices[a]
+    lift = dot(step, normals[b])[:, None] * normals[b] - dot(step, normals[a])[:, None] * normals[a]
+    return vertices[a] + step / 2 + lift / 8
+
+
+def pieces(triangles: Array, vertex_count: int) -> Array:
+    """The number (n,) of each vertex's connected piece."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
+    graph = coo_array((np.ones(len(links[0]), bool), links), shape=(vertex_count, vertex_count))
+    return connected_components(graph, directed=False)[1]
