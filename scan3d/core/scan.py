@@ -1,14 +1,15 @@
 """A scan as it comes from a file: a range image, a cloud or a mesh."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
 from scan3d.core.errors import Scan3dError
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import dot, move, unit
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
 
@@ -46,6 +47,9 @@ class Scan:
         return {name: getattr(self, name) for name in names}
 
 
+AnyScan = TypeVar("AnyScan", bound=Scan)
+
+
 @dataclass(frozen=True, eq=False)
 class Cloud(Scan):
     """Loose `points` (n, 3)."""
@@ -57,6 +61,12 @@ class Texture:
 
     image: Array = field(repr=False)  # (height, width, 3) uint8
     uv: Array = field(repr=False)  # (m, 3, 2) from 0 to 1, with v upwards
+
+    def at(self, uv: Array) -> Array:
+        """The colours (..., 3) at places (..., 2) on the picture."""
+        height, width = self.image.shape[:2]
+        rows = ((1 - uv[..., 1]) * height).astype(int).clip(0, height - 1)
+        return self.image[rows, (uv[..., 0] * width).astype(int).clip(0, width - 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +110,31 @@ class RangeImage(Scan):
         """Distance (height, width) along the line of sight: z, or the grid's mean normal."""
         if self.camera is not None:
             return self.points[..., 2].astype(np.float32)
+        return (self.points @ self._sight).astype(np.float32)
+
+    @property
+    def pitch(self) -> float:
+        """The usual distance between neighbouring samples."""
+        step = 1 + len(self.points) // 48
+        steps = np.diff(self.points[::step], axis=1), np.diff(self.points[:, ::step], axis=0)
+        squares = [dot(d, d)[np.isfinite(d[..., 0])] for d in steps]
+        return max((float(np.quantile(s, 0.3)) ** 0.5 for s in squares if s.size), default=0.0)
+
+    def with_depth(self, depth: Array) -> Self:
+        """The image with each sample moved along its line of sight to this depth."""
+        if self.camera is not None:
+            return replace(self, points=self.camera.back_project(depth))
+        return replace(self, points=self.points + (depth - self.depth)[..., None] * self._sight)
+
+    def window(self, rows: slice, columns: slice) -> Self:
+        points, camera = self.points[rows, columns], self.camera
+        if camera is not None:
+            corner = {"cx": camera.cx - columns.start, "cy": camera.cy - rows.start}
+            camera = replace(camera, width=points.shape[1], height=len(points), **corner)
+        colours = None if self.colours is None else self.colours[rows, columns]
+        return replace(self, points=points, colours=colours, camera=camera)
+
+    @cached_property
+    def _sight(self) -> Array:
         across, down = (np.nan_to_num(np.diff(self.points, axis=axis)) for axis in (1, 0))
-        normals = unit(np.cross(across[1:], down[:, 1:]))
-        depth = self.points @ unit(normals.sum((0, 1)))
-        return (depth - np.fmin.reduce(depth, axis=None)).astype(np.float32)
+        return unit(unit(np.cross(across[1:], down[:, 1:])).sum((0, 1)))

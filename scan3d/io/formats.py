@@ -24,6 +24,7 @@ from scan3d.io.simple_meshes import read_off, read_stl, write_stl
 from scan3d.io.vrml import read_vrml
 from scan3d.io.vtk import read_vtk
 from scan3d.surface.texture import with_vertex_colours
+from scan3d.surface.topology import keep_vertices
 from scan3d.surface.triangulate import triangulate
 
 READERS: dict[str, Callable[[bytes, Neighbours], Scan]] = {
@@ -101,7 +102,6 @@ def _finite(scan: Scan) -> Scan:
         raise ReadError("it holds no point; check the capture, and export it again")
     if sound.all():
         return scan
-    if isinstance(scan, Cloud):
-        colours = None if scan.colours is None else scan.colours[sound]
-        return replace(scan, points=scan.points[sound], colours=colours)
-    return replace(scan, points=np.where(sound[..., None], scan.points, np.nan))
+    if isinstance(scan, Mesh):  # its vertices keep their numbers
+        return replace(scan, points=np.where(sound[:, None], scan.points, np.nan))
+    return keep_vertices(scan, sound)

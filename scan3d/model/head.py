@@ -1,6 +1,7 @@
 """The linear head model. Its file layout is in docs/model.md."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
@@ -33,13 +34,14 @@ class HeadModel:
     sample_triangles: Array  # (s,) places on the visible face; any first few are spread evenly
     sample_weights: Array  # (s, 3) barycentric
 
-    def shape(self, identity: Array | None = None, expression: Array | None = None) -> Array:
-        """Vertices (n, 3) for these weights. Weights left off the end are zero."""
-        vertices = self.mean.astype(float)
-        for weights, modes in (identity, self.identity), (expression, self.expression):
-            if weights is not None:
-                vertices += np.tensordot(weights.astype(np.float32), modes[: len(weights)], 1)
-        return vertices
+    def vertices(self, weights: Array) -> Array:
+        """Vertices (n, 3) for weights of `modes`."""
+        used = np.trim_zeros(weights.astype(np.float32), "b")
+        flat = self.modes[: len(used)].reshape(len(used), self.mean.size)
+        return (self.mean + (used @ flat).reshape(-1, 3)).astype(float)
+
+    def landmark_numbers(self, names: Iterable[str]) -> Array:
+        return self.landmark_vertices[[self.landmark_names.tolist().index(n) for n in names]]
 
     def landmarks(self, vertices: Array) -> dict[str, Array]:
         return dict(zip(self.landmark_names.tolist(), vertices[self.landmark_vertices]))

@@ -118,7 +118,7 @@ def _todays_head(
     expression = expression_weights(model, sitting.expression, sitting.strength)
     quirk = np.where(model.is_action, 0.15 * expression + 0.015, 0.5 * expression.max() + 0.03)
     expression += quirk * rng.normal(size=len(expression))
-    vertices = model.shape(identity, expression) + sitting.child * model.direction("child")
+    vertices = model.vertices(np.r_[expression, identity]) + sitting.child * model.direction("child")
     hair = model.region("scalp") * rng.uniform(2, 22) * (1 + 0.25 * _ripples(model.mean, 9, rng))
     # No linear model holds all of a real face, so neither does this one hold all of a made-up one.
     detail = 0.15 * _ripples(model.mean, 3, born) + 0.15 * _ripples(model.mean, 12, rng)

@@ -30,11 +30,8 @@ class Raster:
     def colours(self, mesh: Mesh) -> Array | None:
         """The texture or vertex colours of the mesh that was drawn, as uint8 RGB."""
         if mesh.texture is not None:
-            image, uv = mesh.texture.image, mesh.texture.uv[self.triangle]
-            u, v = np.einsum("hwc,hwck->khw", self.weights, uv)
-            rows = ((1 - v) * image.shape[0]).astype(int).clip(0, image.shape[0] - 1)
-            columns = (u * image.shape[1]).astype(int).clip(0, image.shape[1] - 1)
-            return image[rows, columns] * self.seen[..., None]
+            uv = np.einsum("hwc,hwck->hwk", self.weights, mesh.texture.uv[self.triangle])
+            return mesh.texture.at(uv) * self.seen[..., None]
         if mesh.colours is not None:
             return self.interpolate(mesh.colours).round().astype(np.uint8)
         return None
@@ -71,7 +68,7 @@ def _draw(
         xa, xb, xc = pixels[a, 0], pixels[b, 0], pixels[c, 0]
         ya, yb, yc = pixels[a, 1], pixels[b, 1], pixels[c, 1]
         area = (xb - xa) * (yc - ya) - (xc - xa) * (yb - ya)
-        if not 1e-12 < abs(area) < 1e12:
+        if not 1e-12 < abs(area) < 1e12:  # also true of a vertex at NaN
             continue
         left, right = max(min(xa, xb, xc) - 1e-6, 0.0), min(max(xa, xb, xc) + 1e-6, width - 1.0)
         top, bottom = max(min(ya, yb, yc) - 1e-6, 0.0), min(max(ya, yb, yc) + 1e-6, height - 1.0)

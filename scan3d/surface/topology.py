@@ -1,12 +1,13 @@
 """Cutting, welding and refining meshes."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.pose import dot
-from scan3d.core.scan import Mesh, Texture
+from scan3d.core.scan import AnyScan, Mesh, RangeImage, Texture
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.sampling import voxels
 
@@ -27,10 +28,15 @@ def keep_triangles(mesh: Mesh, keep: Array) -> Mesh:
     )
 
 
-def keep_vertices(mesh: Mesh, keep: Array) -> Mesh:
-    """The mesh with only the triangles whose corners are all marked in `keep` (n,)."""
-    a, b, c = keep.take(mesh.triangles).T
-    return keep_triangles(mesh, a & b & c)
+def keep_vertices(scan: AnyScan, keep: Array) -> AnyScan:
+    """Only the points marked in `keep`, and of a mesh the triangles that they span."""
+    if isinstance(scan, Mesh):
+        a, b, c = keep.take(scan.triangles).T
+        return cast(AnyScan, keep_triangles(scan, a & b & c))
+    if isinstance(scan, RangeImage):
+        return replace(scan, points=scan.points + np.where(keep, 0, np.nan)[..., None])
+    colours = None if scan.colours is None else scan.colours.compress(keep, axis=0)
+    return replace(scan, points=scan.points.compress(keep, axis=0), colours=colours)
 
 
 def weld(mesh: Mesh) -> Mesh:

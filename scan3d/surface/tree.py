@@ -27,6 +27,13 @@ def nearest(tree: Tree, queries: Array, count: int = 1, reach: float = np.inf) -
     return _search(*tree, np.ascontiguousarray(queries, dtype=float), count, float(reach))
 
 
+def spacing_of(tree: Tree) -> float:
+    """The usual distance between neighbouring points, whether on a grid or strewn at random."""
+    some = tree.points[:: 1 + len(tree.points) // 500]
+    eighth = nearest(tree, some, min(9, len(tree.points)))[:, -1]
+    return float(np.median(np.linalg.norm(tree.points[eighth] - some, axis=1))) / 1.5
+
+
 @kernel
 def _build(points: Array) -> tuple[Array, Array, Array, Array]:
     order = np.arange(len(points))

@@ -1,0 +1,107 @@
+"""Find the face in a whole scan, in whatever unit, and cut it out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scan3d.align.finder import FACE_CENTRE, guess_poses
+from scan3d.align.fit import ROUGH, fit_head, start_fit
+from scan3d.align.patches import POINT_SPACING
+from scan3d.align.rigid import procrustes
+from scan3d.core.arrays import Array
+from scan3d.core.errors import NoFaceError
+from scan3d.core.face import HeadFit
+from scan3d.core.pose import dot, move
+from scan3d.core.scan import MILLIMETRES, Mesh, RangeImage, Scan
+from scan3d.model.head import HeadModel
+from scan3d.surface.sampling import even_points
+from scan3d.surface.topology import keep_vertices
+from scan3d.surface.tree import build_tree
+
+SCENE_WIDTHS = (60.0, 250.0, 20_000.0)  # mm: the least, the likeliest and the most
+HEAD_RADIUS = 135.0  # mm about the face's centre
+LEAST_VOTES = 0.6
+RIVAL_VOTES = 0.3  # of the best guess's; a guess with fewer is not tried
+PINS_AGREE = 12.0  # mm between given landmarks and the mean head's, on average
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """Something that may be a face."""
+
+    unit: str
+    scan: Scan  # the whole scan, in mm
+    fit: HeadFit  # rough
+
+    def head(self) -> Scan:
+        """The part of the scan around the face."""
+        offsets = self.scan.points - move(self.fit.pose, FACE_CENTRE)
+        near = dot(offsets, offsets) < HEAD_RADIUS**2
+        if not isinstance(self.scan, RangeImage) or not near.any():
+            return keep_vertices(self.scan, near)
+        rows, columns = (np.flatnonzero(near.any(axis)) for axis in (1, 0))
+        window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        return keep_vertices(self.scan.window(*window), near[window])
+
+
+def sightings(scan: Scan, model: HeadModel) -> Iterator[Sighting]:
+    """Places where a face may be, likeliest first."""
+    if scan.landmarks:
+        yield _from_landmarks(scan, model)
+        return
+    for unit in [scan.unit] if scan.unit else _likely_units(scan):
+        scaled = in_millimetres(scan, unit)
+        for fit in rough_fits(scaled, model):
+            yield Sighting(unit, scaled, fit)
+
+
+def rough_fits(scan: Scan, model: HeadModel) -> list[HeadFit]:
+    """The head model fitted at each likely place of a scan in mm, best first."""
+    points = even_points(scan, POINT_SPACING)
+    guesses = guess_poses(points) if len(points) > 100 else []
+    fits = []
+    for guess in guesses:
+        if guess.votes > max(LEAST_VOTES, RIVAL_VOTES * guesses[0].votes):
+            offsets = points - move(guess.pose, FACE_CENTRE)
+            tree = build_tree(points[dot(offsets, offsets) < HEAD_RADIUS**2])
+            start = start_fit(model, guess.pose)
+            fits.append(fit_head(model, tree, start, ROUGH, spacing=POINT_SPACING, viewpoint=scan.viewpoint))
+    return sorted(fits, key=lambda fit: -fit.trust.sum())
+
+
+def in_millimetres(scan: Scan, unit: str) -> Scan:
+    return scan if unit == "mm" else replace(scan.moved(scaling(MILLIMETRES[unit])), unit="mm")
+
+
+def scaling(factor: float) -> Array:
+    return np.diag([factor, factor, factor, 1.0])
+
+
+def _likely_units(scan: Scan) -> list[str]:
+    points = scan.points.reshape(-1, 3)
+    if isinstance(scan, Mesh) and len(scan.triangles):
+        points = points[scan.triangles[:: 1 + len(scan.triangles) // 5000, 0]]
+    points = points[np.isfinite(points[:, 0])]
+    if not len(points):
+        return []
+    width = np.ptp(np.quantile(points[:: 1 + len(points) // 5000], (0.02, 0.98), axis=0), axis=0).max()
+    least, likeliest, most = SCENE_WIDTHS
+    units = [unit for unit, size in MILLIMETRES.items() if least < width * size < most]
+    return sorted(units, key=lambda unit: abs(np.log(width * MILLIMETRES[unit] / likeliest)))
+
+
+def _from_landmarks(scan: Scan, model: HeadModel) -> Sighting:
+    mean = model.landmarks(model.mean.astype(float))
+    given = {name: p for name, p in (scan.landmarks or {}).items() if name in mean and len(p) == 3}
+    own, theirs = np.array([mean[name] for name in given]), np.array([*given.values()])
+    if len(given) < 3 or np.linalg.svd(own - own.mean(0))[1][1] < 8:
+        raise NoFaceError("give at least 3 landmarks that are not in a line, such as en_r, en_l and prn")
+    size = np.linalg.norm(own - own.mean(0)) / np.linalg.norm(theirs - theirs.mean(0)).clip(1e-12)
+    unit = scan.unit or min(MILLIMETRES, key=lambda unit: abs(np.log(size / MILLIMETRES[unit])))
+    theirs = theirs * MILLIMETRES[unit]
+    pose = procrustes(own, theirs)
+    if np.linalg.norm(move(pose, own) - theirs, axis=1).mean() > PINS_AGREE:
+        raise NoFaceError("the given landmarks do not lie as a face's do; check their names and unit")
+    scaled = replace(in_millimetres(scan, unit), landmarks=dict(zip(given, theirs)))
+    return Sighting(unit, scaled, start_fit(model, pose))

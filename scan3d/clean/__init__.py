@@ -1,0 +1,1 @@
+"""Removing noise, spikes, holes and clutter."""

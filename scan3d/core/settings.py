@@ -1,0 +1,55 @@
+"""Every setting, and its TOML form."""
+
+import difflib
+import json
+import tomllib
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Literal, get_args, get_type_hints
+
+from scan3d.core.errors import Scan3dError
+
+RANGES = {"clutter": (1, 100), "identify_far": (1e-9, 0.5), "verify_far": (1e-9, 0.5)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    units: Literal["auto", "mm", "cm", "in", "m"] = "auto"  # of meshes and clouds
+    smoothing: Literal["edge-preserving", "gaussian", "median", "none"] = "edge-preserving"
+    holes: Literal["curved", "linear", "gaussian", "closing", "symmetry", "none"] = "curved"
+    triangulation: Literal["local", "ball-pivoting", "poisson"] = "local"  # of clouds
+    clutter: float = 5.0  # mm off the fitted head, past which surface is not face
+    method: str = "auto"
+    identify_far: float = 0.01  # the chance that a stranger gets any name
+    verify_far: float = 0.001  # the chance that a stranger gets a yes
+    model: str = ""  # a file from `scan3d train`
+    embedding: str = ""  # a 2D face network: an ONNX file, a Hugging Face name or dlib's folder
+
+    def __post_init__(self) -> None:
+        for name, kind in get_type_hints(Settings).items():
+            value, choices = getattr(self, name), get_args(kind)
+            low, high = RANGES.get(name, (0, 0))
+            if choices and value not in choices:
+                raise Scan3dError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+            if kind is float and (isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high):
+                raise Scan3dError(f"{name} must be a number from {low} to {high}, not {value!r}")
+            if kind is str and not isinstance(value, str):
+                raise Scan3dError(f"{name} must be text in quotes, not {value!r}")
+
+    @classmethod
+    def from_toml(cls, text: str) -> "Settings":
+        try:
+            return cls().changed(**tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise Scan3dError(f"not sound TOML ({error}); correct that line") from error
+
+    def to_toml(self) -> str:
+        return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in asdict(self).items())
+
+    def changed(self, /, **changes: Any) -> "Settings":
+        """These settings with every change that is not None."""
+        names = [field.name for field in fields(self)]
+        for key in sorted(changes.keys() - set(names)):
+            likely = difflib.get_close_matches(key.lower(), names, 1, 0.5)
+            hint = f'did you mean "{likely[0]}"?' if likely else f"use one of {', '.join(names)}"
+            raise Scan3dError(f'unknown setting "{key}": {hint}')
+        return replace(self, **{key: value for key, value in changes.items() if value is not None})
