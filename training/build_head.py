@@ -253,7 +253,8 @@ def build(wheel: Path) -> HeadModel:
     actions = {
         name: bust.cut(target)
         for name, target in source.targets("faceunits01/targets/faceunits").items()
-        if not name.startswith(("eyeLook", "tongue"))
+        # mouthClose only undoes jawOpen, and would let a fit skin over an open mouth.
+        if not name.startswith(("eyeLook", "tongue", "mouthClose"))
     }
     # No two faces smile alike: smooth fields, as strong as the skin is mobile, allow for that.
     mobility = np.linalg.norm([*actions.values()], axis=(0, 2))

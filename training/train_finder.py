@@ -3,11 +3,8 @@
     python training/train_finder.py
 """
 
-from concurrent.futures import ProcessPoolExecutor
-from itertools import pairwise
-
 import numpy as np
-from threadpoolctl import threadpool_limits
+from network import gather, train
 
 from scan3d.align.finder import FACE_CENTRE, PLACE_UNIT
 from scan3d.align.patches import POINT_SPACING, cut_patches
@@ -15,7 +12,6 @@ from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
 from scan3d.core.pose import move, turn
 from scan3d.model.expressions import EXPRESSIONS
-from scan3d.model.head import DATA
 from scan3d.model.occluders import OCCLUDERS, ellipsoid
 from scan3d.model.sensors import Sensor
 from scan3d.model.simulate import Sitting, simulate
@@ -23,10 +19,8 @@ from scan3d.surface.sampling import voxels
 
 SCANS = 7000
 FIRST_PERSON = 1_000_000  # clear of the people in tests and sample scans
-WIDTHS = (384, 256, 192)
+WIDTHS = (384, 256, 192, 13)
 EPOCHS = 14
-BATCH = 512
-LEARNING_RATE = 2e-3
 GOOD_VOTE = 0.45  # the error, in output units, up to which a vote should be confident
 
 
@@ -78,9 +72,8 @@ def examples(number: int) -> tuple[Array, Array]:
     """Patches, and for each whether it is on a face, its place, and the face's axes in its frame."""
     rng = np.random.default_rng(number)
     is_head = number % 8 > 0
-    with threadpool_limits(1):
-        points, rotation = random_surface(number, rng) if is_head else (random_object(rng), np.eye(3))
-        patches = cut_patches(voxels(points @ rotation.T, POINT_SPACING)[0])
+    points, rotation = random_surface(number, rng) if is_head else (random_object(rng), np.eye(3))
+    patches = cut_patches(voxels(points @ rotation.T, POINT_SPACING)[0])
     places = patches.centres @ rotation - FACE_CENTRE
     on_face = is_head & (np.linalg.norm(places / (95, 105, 80), axis=1) < 1)
     targets = np.c_[on_face, places / PLACE_UNIT, (patches.frames @ rotation).reshape(-1, 9)]
@@ -88,51 +81,15 @@ def examples(number: int) -> tuple[Array, Array]:
     return patches.features[kept].astype(np.float16), targets[kept].astype(np.float32)
 
 
-def gradients(layers: list[Array], features: Array, targets: Array) -> tuple[list[Array], float]:
-    """Back-propagate a robust pose loss, and a confidence that learns which votes are good."""
-    values = [features]
-    for weights, bias in zip(layers[:-2:2], layers[1:-2:2]):
-        values.append(np.maximum(values[-1] @ weights + bias, 0))
-    answers = values[-1] @ layers[-2] + layers[-1]
+def loss(answers: Array, targets: Array) -> tuple[Array, float]:
+    """A robust pose loss, and a confidence that learns which votes are good. Watch their share."""
     misses = answers[:, 1:] - targets[:, 1:]
     errors = np.linalg.norm(misses, axis=1, keepdims=True)
     good = targets[:, :1] * np.exp(-((errors / (1.5 * GOOD_VOTE)) ** 2))
     doubt = (1 + np.tanh(answers[:, :1] / 2)) / 2 - good
     slope = np.hstack([doubt, targets[:, :1] * misses / (errors + 0.05) / (1 + errors)])
-    slopes = []
-    for value, weights in zip(values[::-1], layers[-2::-2]):
-        slopes += [slope.sum(0), value.T @ slope]
-        slope = slope @ weights.T * (value > 0) if value is not features else slope
-    return slopes[::-1], float(((errors < GOOD_VOTE) * targets[:, :1]).sum() / targets[:, 0].sum())
-
-
-def train(features: Array, targets: Array) -> list[Array]:
-    rng = np.random.default_rng(0)
-    layers = []
-    for before, after in pairwise((features.shape[1], *WIDTHS, targets.shape[1])):
-        weights = rng.normal(0, np.sqrt(1 / before), (before, after))
-        layers += [weights.astype(np.float32), np.zeros(after, np.float32)]
-    centre = features[::50].mean(0, dtype=np.float32)
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    batches = len(features) // BATCH
-    for epoch in range(EPOCHS):
-        shares = []
-        for i, batch in enumerate(rng.permutation(len(features))[: batches * BATCH].reshape(-1, BATCH)):
-            progress = (epoch + i / batches) / EPOCHS
-            rate = LEARNING_RATE * min(30 * progress, 1 - progress)
-            slopes, share = gradients(layers, features[batch] - centre, targets[batch])
-            shares.append(share)
-            for layer, slope, mean, square in zip(layers, slopes, means, squares):  # AdamW
-                mean += 0.1 * (slope - mean)
-                square += 0.01 * (slope * slope + 1e-12 - square)
-                layer -= rate * (mean / np.sqrt(square) + 0.05 * layer)
-        print(f"epoch {epoch}: {np.mean(shares):.1%} of patches on a face vote well", flush=True)
-    layers[1] -= centre @ layers[0]
-    return layers
+    return slope, float(((errors < GOOD_VOTE) * targets[:, :1]).sum() / targets[:, 0].sum())
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor() as pool:
-        features, targets = map(np.concatenate, zip(*pool.map(examples, range(SCANS), chunksize=50)))
-    print(f"{len(features)} patches, {targets[:, 0].mean():.0%} on a face", flush=True)
-    np.savez_compressed(DATA / "finder.npz", *(a.astype(np.float16) for a in train(features, targets)))
+    train("finder", *gather(examples, SCANS), WIDTHS, EPOCHS, loss)

@@ -1,14 +1,13 @@
 """Guess where faces are: each patch of surface votes for a pose, and the votes are pooled."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
+from scan3d.align.network import run_network
 from scan3d.align.patches import cut_patches
 from scan3d.core.arrays import Array
 from scan3d.core.pose import motion, nearest_rotation
-from scan3d.model.head import DATA
 
 FACE_CENTRE = np.array([0.0, 5, -35])  # votes are cast for this point: the nearest to all patches
 PLACE_UNIT = 50.0  # mm in one unit of the network's output
@@ -26,7 +25,8 @@ class Guess:
 def guess_poses(points: Array, count: int = 3) -> list[Guess]:
     """The likeliest face poses, best first, among points in mm that are `POINT_SPACING` apart."""
     patches = cut_patches(points)
-    answers = _network(patches.features)
+    # For each patch: a confidence logit, its place on the face (3), and the face's axes (9).
+    answers = run_network("finder", patches.features)
     voters = np.argsort(-answers[:, 0], kind="stable")[:VOTERS]
     answers = answers[voters].astype(float)
     confidence = (1 + np.tanh(answers[:, 0] / 2)) / 2
@@ -44,18 +44,3 @@ def guess_poses(points: Array, count: int = 3) -> list[Guess]:
         guesses.append(Guess(motion(rotation, origin), float(weights.sum())))
         confidence = confidence - weights
     return guesses
-
-
-def _network(features: Array) -> Array:
-    """For each patch: a confidence logit, its place on the face (3), and the face's axes (9)."""
-    *hidden, (last_weights, last_bias) = _layers()
-    for weights, bias in hidden:
-        features = np.maximum(features @ weights + bias, 0)
-    return features @ last_weights + last_bias
-
-
-@cache
-def _layers() -> list[tuple[Array, Array]]:
-    with np.load(DATA / "finder.npz") as file:
-        arrays = [file[name].astype(np.float32) for name in file.files]
-    return list(zip(arrays[::2], arrays[1::2]))

@@ -22,6 +22,15 @@ class Step(NamedTuple):
     sigma: float  # mm; how far 3600 samples are believed, which is less than any one deserves
 
 
+class Pins(NamedTuple):
+    """Where some landmarks are known to lie, along some axes."""
+
+    names: Sequence[str]
+    places: Array  # (l, 3) on the surface's axes
+    axes: Array  # (k, 3) unit vectors
+    errors: Array  # (l, k) mm along each axis
+
+
 ROUGH = [Step(300, 0, s, 8) for s in (12, 9, 7, 6)] + [Step(450, 24, s, 6) for s in (6, 5, 4)]
 FINE = (
     [Step(900, 48, scale, sigma) for scale, sigma in ((6, 6), (5, 4), (4, 3), (3, 2.5))]
@@ -45,9 +54,9 @@ def fit_head(
     *,
     spacing: float,
     viewpoint: Array | None = None,
-    pins: dict[str, Array] | None = None,
+    pins: Pins | None = None,
 ) -> HeadFit:
-    """Refine `start` on the tree's points, which are `spacing` mm apart. `pins` are landmarks."""
+    """Refine `start` on the tree's points, which are `spacing` mm apart."""
     pose, weights = start.pose, start.weights.copy()
     points, normals = sample_surface(model, weights)
     for number, step in enumerate([*steps, steps[-1]]):
@@ -65,9 +74,9 @@ def fit_head(
         slopes = surface_slopes(model.sample_modes, own, across, count)
         precision = trust * len(model.samples) / (len(own) * step.sigma**2)
         if pins:
-            pulls = _pulls(model, weights, {k: move(back, p) for k, p in pins.items()}, count)
+            pulls = _pulls(model, weights, pins, back, count)
             slopes, gaps, precision = map(np.concatenate, zip((slopes, gaps, precision), pulls))
-        variances = prior_variances(model, weights, loose=np.clip(step.scale - 2.5, 0, 2) / 8)
+        variances = prior_variances(model, weights, loose=np.clip(step.scale - 2.5, 0, 2) / 20)
         change = solve_step(slopes, gaps, precision, weights[:count], variances[:count])
         pose = pose @ motion(turn(change[:3]), change[3:6])
         if count:
@@ -95,8 +104,8 @@ def surface_slopes(modes: Array, points: Array, normals: Array, count: int) -> A
 def prior_variances(model: HeadModel, weights: Array, loose: float = 0.0) -> Array:
     """The variance of each mode. A muscle that is seen to act is free to act more."""
     expression = weights[: len(model.expression)]
-    acting = np.where(model.is_action, expression.clip(0), expression)
-    rest = np.where(model.is_action, AT_REST, SMOOTH_AT_REST + 0.6 * acting[model.is_action].max().clip(0, 1))
+    acting = np.where(model.is_action, expression.clip(0, 1), expression)
+    rest = np.where(model.is_action, AT_REST, SMOOTH_AT_REST + 0.6 * acting[model.is_action].max())
     free = np.where(model.is_action & (expression < -0.02), 0, loose)
     return np.r_[rest**2 + free**2 + 0.7 * acting**2 * model.is_action, np.ones(len(model.identity))]
 
@@ -112,10 +121,10 @@ def solve_step(slopes: Array, gaps: Array, precision: Array, weights: Array, var
     return dposv(system.T, pull, overwrite_a=True)[1]
 
 
-def _pulls(model: HeadModel, weights: Array, pins: dict[str, Array], count: int) -> tuple[Array, ...]:
-    """Slopes, gaps and precision that draw the model's landmarks to given ones, to about 2 mm."""
-    vertices = model.landmark_numbers(pins).repeat(3)
-    own, axes = model.vertices(weights)[vertices], np.tile(np.eye(3), (len(pins), 1))
-    gaps = dot(np.repeat([*pins.values()], 3, axis=0) - own, axes)
-    slopes = surface_slopes(model.modes[:, vertices].transpose(1, 2, 0), own, axes, count)
-    return slopes, gaps, np.full(len(gaps), 1 / 2.0**2)
+def _pulls(model: HeadModel, weights: Array, pins: Pins, back: Array, count: int) -> tuple[Array, ...]:
+    """Slopes, gaps and precision that draw the model's landmarks to the pins."""
+    vertices = model.landmark_numbers(pins.names).repeat(len(pins.axes))
+    modes = model.modes[:, vertices].transpose(1, 2, 0)
+    own, axes = model.mean[vertices] + modes @ weights, np.tile(pins.axes @ back[:3, :3].T, (len(pins.names), 1))
+    gaps = dot(move(back, pins.places).repeat(len(pins.axes), axis=0) - own, axes)
+    return surface_slopes(modes, own, axes, count), gaps, 1 / pins.errors.ravel() ** 2

@@ -1,7 +1,9 @@
 """Find the face in a whole scan, in whatever unit, and cut it out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,12 +17,17 @@ from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, move
 from scan3d.core.scan import MILLIMETRES, Mesh, RangeImage, Scan
 from scan3d.model.head import HeadModel
-from scan3d.surface.sampling import even_points
+from scan3d.surface.sampling import even_points, voxels
 from scan3d.surface.topology import keep_vertices
 from scan3d.surface.tree import build_tree
 
+Result = TypeVar("Result")
+
+DEPTH_SCALES = (1000, 4000, 5000, 10000)  # stored units in a metre, as common sensors have them
 SCENE_WIDTHS = (60.0, 250.0, 20_000.0)  # mm: the least, the likeliest and the most
 HEAD_RADIUS = 135.0  # mm about the face's centre
+LEAST_POINTS = 150
+FINEST = 0.7  # mm; closer points of a cloud add time, and nothing to the grid
 LEAST_VOTES = 0.6
 RIVAL_VOTES = 0.3  # of the best guess's; a guess with fewer is not tried
 PINS_AGREE = 12.0  # mm between given landmarks and the mean head's, on average
@@ -38,22 +45,56 @@ class Sighting:
         """The part of the scan around the face."""
         offsets = self.scan.points - move(self.fit.pose, FACE_CENTRE)
         near = dot(offsets, offsets) < HEAD_RADIUS**2
-        if not isinstance(self.scan, RangeImage) or not near.any():
-            return keep_vertices(self.scan, near)
+        if near.sum() < LEAST_POINTS:
+            raise NoFaceError(f"no face found: the likeliest place has only {near.sum()} points")
+        if not isinstance(self.scan, RangeImage):
+            return _thinned(keep_vertices(self.scan, near))
         rows, columns = (np.flatnonzero(near.any(axis)) for axis in (1, 0))
         window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
         return keep_vertices(self.scan.window(*window), near[window])
 
 
+def find_face(scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighting], Result]) -> Result:
+    """What `accept` makes of the likeliest place that it does not refuse with `NoFaceError`."""
+    if units != "auto" and scan.unit is None:
+        scan = replace(scan, unit=units)
+    if scan.landmarks:
+        return accept(_from_landmarks(scan, model))
+    refusals = []
+    for sighting in sightings(scan, model):
+        try:
+            return accept(sighting)
+        except NoFaceError as refusal:
+            refusals.append(str(refusal))
+    cause = refusals[0] if refusals else "no face found: nothing in it is shaped like one"
+    raise NoFaceError(f"{cause}; {_remedy(scan, model, accept)}")
+
+
 def sightings(scan: Scan, model: HeadModel) -> Iterator[Sighting]:
     """Places where a face may be, likeliest first."""
-    if scan.landmarks:
-        yield _from_landmarks(scan, model)
-        return
     for unit in [scan.unit] if scan.unit else _likely_units(scan):
         scaled = in_millimetres(scan, unit)
         for fit in rough_fits(scaled, model):
             yield Sighting(unit, scaled, fit)
+
+
+def _remedy(scan: Scan, model: HeadModel, accept: Callable[[Sighting], object]) -> str:
+    """A stated scale is never overruled, but a face at another one tells the user what is wrong."""
+    camera = scan.camera if isinstance(scan, RangeImage) else None
+    if camera is not None:
+        factors = {camera.depth_scale / scale: scale for scale in DEPTH_SCALES if scale != camera.depth_scale}
+        others = {
+            f'if "depth_scale" in its camera file is {factors[factor]}': scan.moved(scaling(factor))
+            for factor in factors
+            if 250 < factor * np.nanquantile(scan.points[..., 2], 0.02) < 2000
+        } if np.isfinite(scan.points).any() else {}
+    else:
+        others = {f"if its unit is {u}": replace(scan, unit=u) for u in _likely_units(scan) if scan.unit not in (None, u)}
+    for condition, other in others.items():
+        with suppress(NoFaceError, StopIteration):
+            accept(next(sightings(other, model)))
+            return f"it does hold one {condition}, so check that"
+    return "scan it again with the nose and eyes in view, or give its landmarks"
 
 
 def rough_fits(scan: Scan, model: HeadModel) -> list[HeadFit]:
@@ -76,6 +117,15 @@ def in_millimetres(scan: Scan, unit: str) -> Scan:
 
 def scaling(factor: float) -> Array:
     return np.diag([factor, factor, factor, 1.0])
+
+
+def _thinned(scan: Scan) -> Scan:
+    if isinstance(scan, Mesh) or len(scan.points) < 100_000:
+        return scan
+    points, cubes = voxels(scan.points, FINEST)
+    one = np.empty(len(points), int)
+    one[cubes] = np.arange(len(cubes))
+    return replace(scan, points=points, colours=None if scan.colours is None else scan.colours[one])
 
 
 def _likely_units(scan: Scan) -> list[str]:

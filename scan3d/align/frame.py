@@ -1,0 +1,61 @@
+"""Bring a fitted scan into the face frame, and onto the grid."""
+
+import cv2
+import numpy as np
+
+from scan3d.align.fit import sample_surface
+from scan3d.align.rigid import procrustes, slide
+from scan3d.clean.holes import fill_holes
+from scan3d.core.arrays import Array
+from scan3d.core.face import HeadFit
+from scan3d.core.pose import move
+from scan3d.core.scan import Mesh
+from scan3d.model.head import HeadModel
+from scan3d.surface import cylinder
+from scan3d.surface.tree import Tree
+
+RIGID_LANDMARKS = ("n", "prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "al_r", "al_l")
+RIGID_SAMPLES = 1200
+OPEN_MOUTH = 4.0  # mm more between the lips than at rest
+FACE_MARGIN = 19  # cells around the model's samples that still count as face
+
+
+def face_frame(model: HeadModel, fit: HeadFit, marks: dict[str, Array], tree: Tree) -> Array:
+    """The motion from the scan to the face frame, which expression does not tilt."""
+    weights = np.where(np.arange(len(fit.weights)) < len(model.expression), 0, fit.weights)
+    at_rest = model.vertices(weights)[model.landmark_numbers(RIGID_LANDMARKS)]
+    coarse = procrustes(at_rest, np.array([marks[name] for name in RIGID_LANDMARKS]))
+    points, normals = (part[:RIGID_SAMPLES] for part in sample_surface(model, weights))
+    firm = (model.rigidity * fit.trust)[:RIGID_SAMPLES]
+    frame = np.linalg.inv(slide(points, normals, tree, coarse, 4.0, weights=firm, steps=6).transform)
+    frame[:3, 3] -= move(frame, marks["prn"])
+    return frame
+
+
+def head_grid(model: HeadModel, fit: HeadFit) -> Array:
+    """The radii of a head fitted in the face frame, as far as its face reaches."""
+    pixels = cylinder.unwrap(move(fit.pose, sample_surface(model, fit.weights)[0]))[0]
+    face = np.zeros(cylinder.SHAPE, np.uint8)
+    cv2.fillConvexPoly(face, cv2.convexHull(pixels.astype(np.int32)), 1)
+    face = cv2.dilate(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (FACE_MARGIN,) * 2))
+    radius = -cylinder.draw(move(fit.pose, model.vertices(fit.weights)), model.triangles).depth
+    return np.where(face, radius, np.nan)
+
+
+def resample(mesh: Mesh, marks: dict[str, Array], holes: str) -> tuple[Array, Array, Array | None]:
+    """The radii of a mesh in the face frame with holes filled, which were measured, and colours."""
+    raster = cylinder.draw(mesh.points, mesh.triangles)
+    radius = -raster.depth
+    if holes != "none":
+        radius = fill_holes(radius, method=holes, keep_open=_open_mouth(marks)).depth
+    return radius.astype(np.float32), raster.seen, raster.colours(mesh)
+
+
+def _open_mouth(marks: dict[str, Array]) -> Array:
+    mouth = np.zeros(cylinder.SHAPE, np.uint8)
+    # `sto` is on the upper lip's edge, and the lower lip is about as thick as the upper.
+    upper, edge, lower = (marks[name][1] for name in ("ls", "sto", "li"))
+    if (edge - lower) - 1.3 * (upper - edge) > OPEN_MOUTH:
+        outline = cylinder.unwrap(np.array([marks[name] for name in ("ch_r", "sto", "ch_l", "li")]))[0]
+        cv2.fillConvexPoly(mouth, outline.astype(np.int32), 1)
+    return mouth > 0

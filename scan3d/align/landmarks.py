@@ -1,0 +1,52 @@
+"""Landmarks on a scan, from the head fitted to it."""
+
+import numpy as np
+
+from scan3d.align.fit import FINE, Pins, fit_head
+from scan3d.align.spotter import SPOTTED, front_view, spot
+from scan3d.core.arrays import Array
+from scan3d.core.face import HeadFit
+from scan3d.core.pose import dot, move, unit
+from scan3d.core.scan import Mesh
+from scan3d.model.head import HeadModel
+from scan3d.surface.normals import fit_planes
+from scan3d.surface.tree import Tree, nearest
+
+SPACING = 1.5  # mm between the points that the head is fitted to
+GIVEN_ERROR = 1.5  # mm
+SPOTTED_ERROR = 0.7  # of the spotter's own figure: one pin must hold against hundreds of samples
+SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
+TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
+
+
+def fit_closely(model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit) -> HeadFit:
+    """Refine a rough fit on the mesh, guided by its given landmarks or by those spotted."""
+    if mesh.landmarks:
+        places = np.array([*mesh.landmarks.values()])
+        pins = Pins([*mesh.landmarks], places, np.eye(3), np.full(places.shape, GIVEN_ERROR))
+    else:
+        start = model.vertices(rough.weights)[model.landmark_numbers(SPOTTED)]
+        view = front_view(move(np.linalg.inv(rough.pose), mesh.points), mesh.triangles)
+        places, errors = spot(view, start[:, :2])
+        pins = Pins(SPOTTED, move(rough.pose, np.c_[places, start[:, 2]]), rough.pose[:3, :2].T, SPOTTED_ERROR * errors)
+    return fit_head(model, tree, rough, FINE, spacing=SPACING, viewpoint=mesh.viewpoint, pins=pins)
+
+
+def place_landmarks(model: HeadModel, fit: HeadFit, tree: Tree) -> tuple[dict[str, Array], frozenset[str]]:
+    """The landmarks on the tree's surface, and the names of those that it does not show."""
+    own = model.landmarks(model.vertices(fit.weights))
+    own["prn"] = _nose_tip(model, fit, own["prn"])
+    points = move(fit.pose, np.array([*own.values()]))
+    around = nearest(tree, points, 6)
+    seen = np.linalg.norm(tree.points[around[:, 0]] - points, axis=1) < SEEN_WITHIN
+    normals = unit(fit_planes(tree.points, around))
+    points += normals * (seen * dot(normals, tree.points[around[:, :3]].mean(1) - points))[:, None]
+    return dict(zip(own, points)), frozenset(name for name, shown in zip(own, seen) if not shown)
+
+
+def _nose_tip(model: HeadModel, fit: HeadFit, near: Array) -> Array:
+    """The most protruding point of the upright face."""
+    on_nose = np.linalg.norm(model.samples, axis=1) < 14
+    points = model.samples[on_nose] + model.sample_modes[on_nose] @ fit.weights.astype(np.float32)
+    share = np.exp((points[:, 2] - points[:, 2].max()) / TIP_SOFTNESS)
+    return np.array([near[0], share @ points[:, 1] / share.sum(), points[:, 2].max()])
