@@ -4,10 +4,10 @@ from scan3d.align.frame import face_frame, head_grid, resample
 from scan3d.align.landmarks import SPACING, fit_closely, place_landmarks
 from scan3d.align.locate import Sighting, find_face, scaling
 from scan3d.align.quality import assess, check_face, scan_noise
-from scan3d.clean.clutter import remove_clutter
+from scan3d.clean.clutter import remove_clutter, uncover
 from scan3d.clean.smoothing import smooth
 from scan3d.clean.spikes import remove_spikes
-from scan3d.core.errors import about
+from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import move
 from scan3d.core.scan import MILLIMETRES, Scan
@@ -22,6 +22,8 @@ ROUGH_SURFACE = 0.12  # mm of noise, below which smoothing would take only detai
 
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
+        if not scan.metric:
+            raise NoFaceError("its shape is a guess or an edit, not a scan; give the photos or the scan that it came from")
         return find_face(scan, model, settings.units, lambda seen: _align(seen, model, settings))
 
 
@@ -31,10 +33,10 @@ def _align(sighting: Sighting, model: HeadModel, settings: Settings) -> AlignedF
     head = remove_spikes(head)
     if settings.smoothing != "none" and noise > ROUGH_SURFACE:
         head = smooth(head, method=settings.smoothing)
-    mesh = triangulate(head, method=settings.triangulation)
+    mesh, view = uncover(triangulate(head, method=settings.triangulation), sighting.fit.pose)
 
     tree = build_tree(even_points(mesh, SPACING))
-    fit = fit_closely(model, mesh, tree, sighting.fit)
+    fit = fit_closely(model, mesh, tree, sighting.fit, view)
     check_face(model, fit)
     marks, estimated = place_landmarks(model, fit, tree)
     marks, estimated = marks | (mesh.landmarks or {}), estimated.difference(mesh.landmarks or ())

@@ -18,14 +18,15 @@ from scan3d.model.head import default_model
 from scan3d.model.occluders import OCCLUDERS
 from scan3d.model.sensors import Sensor
 from scan3d.model.simulate import Sitting, simulate
+from scan3d.surface import front
 from scan3d.surface.triangulate import triangulate
 
-SCANS = 9000
+SCANS = 7000
 FIRST_PERSON = 2_000_000  # clear of the people in tests and sample scans
 LOOKS = 3  # at each scan, each bent and worn another way
 STARTS = 3  # for each look
 WIDTHS = (384, 256, 128, 4)
-EPOCHS = 12
+EPOCHS = 10
 
 
 def random_scan(number: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
@@ -57,10 +58,22 @@ def bent(points: Array, rng: np.random.Generator) -> Array:
     return points
 
 
+def with_fuller_eyes(view: Array, marks: dict[str, Array], rng: np.random.Generator) -> Array:
+    """The model's eyes are sunk between thick lids. Many real ones are flush, under a hollow."""
+    x, y = front.places()
+    bulge, hollow, above = rng.uniform(0.5, 5), rng.uniform(0, 3), rng.uniform(8, 14)
+    for side in "rl":
+        centre = (marks[f"en_{side}"] + marks[f"ex_{side}"]) / 2
+        across, up = ((x - centre[0]) / 19) ** 2, y - centre[1]
+        eye = np.exp(-(across**2) - (up / 8) ** 2)
+        soft = cv2.GaussianBlur(np.nan_to_num(spread(view)), (0, 0), 2.5)
+        view = view + eye * (bulge + soft - view) - hollow * np.exp(-across - ((up - above) / 5) ** 2)
+    return view.astype(np.float32)
+
+
 def with_tongue(view: Array, marks: dict[str, Array], rng: np.random.Generator) -> Array:
     """The model's mouth is a deep hollow. A real one shows teeth or a tongue close behind the lips."""
-    rows, columns = np.indices(view.shape)
-    x, y = spotter.CORNER[0] + columns * spotter.PIXEL, spotter.CORNER[1] - rows * spotter.PIXEL
+    x, y = front.places()
     upper, lower, half = marks["ls"], marks["li"], (marks["ch_l"] - marks["ch_r"])[0] / 2
     down = (upper[1] - y) / max(upper[1] - lower[1], 1)
     square = ((x - upper[0]) / half) ** 2 + (2 * down - 1) ** 2
@@ -90,9 +103,9 @@ def examples(number: int) -> tuple[Array, Array]:
     features, targets = [], []
     for _ in range(LOOKS):
         both = bent(np.vstack([points, marks]), rng)
-        view, true = spotter.front_view(both, triangles), both[-len(marks) :]
-        if rng.random() < 0.65:
-            view = with_tongue(view, dict(zip(spotter.SPOTTED, true)), rng)
+        view, true = front.heights(both, triangles), both[-len(marks) :]
+        for change, chance in (with_tongue, 0.65), (with_fuller_eyes, 0.5):
+            view = change(view, dict(zip(spotter.SPOTTED, true)), rng) if rng.random() < chance else view
         layers = spotter.relief_layers(worn(view, rng))
         for _ in range(STARTS):
             misses = rng.normal(0, rng.choice([1.5, 3, 6]), (len(marks), 2)) * (0.8, 1.2)

@@ -7,7 +7,7 @@ from scan3d.align.fit import sample_surface
 from scan3d.align.rigid import procrustes, slide
 from scan3d.clean.holes import fill_holes
 from scan3d.core.arrays import Array
-from scan3d.core.face import HeadFit
+from scan3d.core.face import RADIUS_STEP, HeadFit
 from scan3d.core.pose import move
 from scan3d.core.scan import Mesh
 from scan3d.model.head import HeadModel
@@ -48,7 +48,11 @@ def resample(mesh: Mesh, marks: dict[str, Array], holes: str) -> tuple[Array, Ar
     radius = -raster.depth
     if holes != "none":
         radius = fill_holes(radius, method=holes, keep_open=_open_mouth(marks)).depth
-    return radius.astype(np.float32), raster.seen, raster.colours(mesh)
+    return stepped(radius), raster.seen, raster.colours(mesh)
+
+
+def stepped(radius: Array) -> Array:
+    return (np.round(radius / RADIUS_STEP).clip(1, 65535) * RADIUS_STEP).astype(np.float32)
 
 
 def _open_mouth(marks: dict[str, Array]) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scan3d.align.fit import FINE, Pins, fit_head
-from scan3d.align.spotter import SPOTTED, front_view, spot
+from scan3d.align.spotter import SPOTTED, spot
 from scan3d.core.arrays import Array
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, move, unit
@@ -19,14 +19,13 @@ SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
 TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
 
 
-def fit_closely(model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit) -> HeadFit:
-    """Refine a rough fit on the mesh, guided by its given landmarks or by those spotted."""
+def fit_closely(model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit, view: Array) -> HeadFit:
+    """Refine a rough fit on the mesh, guided by its given landmarks or by those spotted in `view`."""
     if mesh.landmarks:
         places = np.array([*mesh.landmarks.values()])
         pins = Pins([*mesh.landmarks], places, np.eye(3), np.full(places.shape, GIVEN_ERROR))
     else:
         start = model.vertices(rough.weights)[model.landmark_numbers(SPOTTED)]
-        view = front_view(move(np.linalg.inv(rough.pose), mesh.points), mesh.triangles)
         places, errors = spot(view, start[:, :2])
         pins = Pins(SPOTTED, move(rough.pose, np.c_[places, start[:, 2]]), rough.pose[:3, :2].T, SPOTTED_ERROR * errors)
     return fit_head(model, tree, rough, FINE, spacing=SPACING, viewpoint=mesh.viewpoint, pins=pins)

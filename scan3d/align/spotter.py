@@ -9,24 +9,15 @@ import numpy as np
 from scan3d.align.network import run_network
 from scan3d.clean.holes import spread
 from scan3d.core.arrays import Array
-from scan3d.surface.raster import rasterise
+from scan3d.surface import front
 
 SPOTTED = ("prn", "sn", "ls", "li", "pg", "n", "en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l", "al_r", "al_l")
 KINDS = np.unique([name.partition("_")[0] for name in SPOTTED], return_inverse=True)[1]
 SIDES = np.array([(-1 if name.endswith("_r") else 1, 1) for name in SPOTTED])  # right is mirrored
-PIXEL = 1.25  # mm
-CORNER = np.array([-90.0, 95.0])
-SHAPE = (176, 145)
 CELLS = 14
 ZOOMS = (1.7, 5.5)  # mm a cell
 STEP_UNIT = 4.0  # mm in one unit of the network's output
 ROUNDS = 4
-
-
-def front_view(points: Array, triangles: Array) -> Array:
-    """Heights z on a grid of `PIXEL` mm, NaN where there is no surface."""
-    view = -rasterise(_pixels(points[:, :2]), -points[:, 2], triangles, SHAPE).depth
-    return np.where(view > -95, view, np.nan).astype(np.float32)
 
 
 def spot(view: Array, start: Array) -> tuple[Array, Array]:
@@ -43,8 +34,8 @@ def relief_layers(view: Array) -> list[Array]:
     heights, seen = np.nan_to_num(spread(view)), np.isfinite(view).astype(np.float32)
     layers = []
     for zoom in ZOOMS:
-        both = cv2.GaussianBlur(np.dstack([heights, seen]), (0, 0), 0.45 * zoom / PIXEL)
-        around = cv2.blur(both[..., 0], (2 * round(2 * zoom / PIXEL) + 1,) * 2)
+        both = cv2.GaussianBlur(np.dstack([heights, seen]), (0, 0), 0.45 * zoom / front.PIXEL)
+        around = cv2.blur(both[..., 0], (2 * round(2 * zoom / front.PIXEL) + 1,) * 2)
         both[..., 0] = 2 * np.tanh((both[..., 0] - around) / zoom) * both[..., 1]
         layers.append(both)
     return layers
@@ -56,11 +47,7 @@ def features(layers: list[Array], places: Array) -> Array:
     cells = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * SIDES[:, None]
     parts = [np.eye(KINDS.max() + 1, dtype=np.float32)[KINDS] * 4]
     for zoom, layer in zip(ZOOMS, layers):
-        patch = cv2.remap(layer, _pixels(places[:, None] + zoom * cells).astype(np.float32), None, cv2.INTER_LINEAR)
+        patch = cv2.remap(layer, front.pixels(places[:, None] + zoom * cells).astype(np.float32), None, cv2.INTER_LINEAR)
         seen = patch[..., 1].reshape(-1, CELLS // 2, 2, CELLS // 2, 2).mean((2, 4))
         parts += [patch[..., 0], seen.reshape(len(places), -1) - 1]
     return np.hstack(parts)
-
-
-def _pixels(places: Array) -> Array:
-    return (places - CORNER) * (1 / PIXEL, -1 / PIXEL)

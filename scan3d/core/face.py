@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.photo import Photo
+from scan3d.core.photo import Portrait
 from scan3d.core.pose import move
 from scan3d.core.scan import Mesh
+
+RADIUS_STEP = 1 / 128  # mm; a fresh face is rounded as a stored one is, so both score alike
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class AlignedFace:
     digest: str = ""
     unit: str = "mm"  # the input's
     viewpoint: Array | None = None
-    photo: Photo | None = None  # the crop that the shape was guessed from, with its landmarks
+    portrait: Portrait | None = None  # the photo that the shape was guessed from
     notes: tuple[str, ...] = ()
     surface: Mesh | None = None  # at the scan's own resolution; not kept
     fit: HeadFit | None = None  # not kept: it depends on the model
@@ -60,7 +62,7 @@ class AlignedFace:
     @property
     def metric(self) -> bool:
         """Whether the shape was measured, and not guessed from a photo."""
-        return self.photo is None
+        return self.portrait is None
 
     @property
     def measured_radius(self) -> Array:
@@ -68,6 +70,8 @@ class AlignedFace:
 
     @property
     def landmarks(self) -> dict[str, Array]:
-        """Landmarks on the input's own axes and units."""
+        """Landmarks on the input's own axes and units; in a photo, pixels."""
+        if self.portrait is not None:
+            return {name: self.portrait.in_photo(p) for name, p in self.portrait.landmarks.items()}
         back = np.linalg.inv(self.transform)
         return {name: move(back, point) for name, point in self.points.items()}

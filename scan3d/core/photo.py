@@ -1,8 +1,11 @@
-"""A photograph as it comes from a file."""
+"""A photograph as it comes from a file, and a face found in one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.core.pose import move
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,3 +16,47 @@ class Photo:
     name: str = "photo"
     digest: str = field(default="", repr=False)  # SHA-256 of the source file
     landmarks: dict[str, Array] | None = field(default=None, repr=False)  # pixels, if given
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A camera that looks at a face. Unlike a focal length, `nearness` is stable when far away."""
+
+    pose: Array  # 4x4, from the face to axes with x right, y up and z towards the camera
+    scale: float  # pixels a millimetre where z is 0
+    nearness: float  # 1 / the camera's z in mm
+    centre: float  # the pixel, across and down, on the camera's axis
+
+    def project(self, points: Array) -> Array:
+        """Pixels (..., 2), column first, of points (..., 3)."""
+        seen = move(self.pose, points)
+        return seen[..., :2] * (self.scale, -self.scale) / (1 - self.nearness * seen[..., 2:]) + self.centre
+
+    @property
+    def viewpoint(self) -> Array:
+        return move(np.linalg.inv(self.pose), np.array([0, 0, 1 / max(self.nearness, 1e-5)]))
+
+    def of(self, matrix: Array) -> "View":
+        """The same view, of points that `matrix` takes to those seen so far."""
+        return replace(self, pose=self.pose @ matrix)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Portrait:
+    """A square crop around one face."""
+
+    pixels: Array  # uint8 RGB
+    placing: Array  # 2x3, from the crop's pixels to the photo's
+    size: tuple[int, int]  # the photo's height and width
+    mesh: Array  # (468, 2) MediaPipe's points in the crop; (0, 2) for a profile
+    landmarks: dict[str, Array]  # in the crop
+    view: View  # of the face frame
+
+    def in_photo(self, pixels: Array) -> Array:
+        return pixels @ self.placing[:, :2].T + self.placing[:, 2]
+
+    def shows(self, pixels: Array) -> Array:
+        """Which pixels (..., 2) lie in both the crop and the photo."""
+        outer = self.in_photo(pixels)
+        inside = (pixels >= 0) & (pixels <= len(self.pixels) - 1)
+        return (inside & (outer >= 0) & (outer <= np.subtract(self.size[::-1], 1))).all(-1)

@@ -11,6 +11,7 @@ from scan3d.core.camera import Camera
 from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import dot, move, unit
 
+NOT_METRIC = "scan3d: not metric"  # written into a mesh file whose shape is a guess or an edit
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
 
 
@@ -26,6 +27,7 @@ class Scan:
     digest: str = field(default="", repr=False, kw_only=True)  # SHA-256 of the source file
     landmarks: dict[str, Array] | None = field(default=None, repr=False, kw_only=True)  # if given
     notes: tuple[str, ...] = field(default=(), repr=False, kw_only=True)  # such as a lost texture
+    metric: bool = field(default=True, repr=False, kw_only=True)  # False if guessed or edited
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", np.ascontiguousarray(self.points, dtype=float))

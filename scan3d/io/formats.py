@@ -10,7 +10,7 @@ import numpy as np
 
 from scan3d.core.errors import ReadError, Scan3dError
 from scan3d.core.photo import Photo
-from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
 from scan3d.io.depth import read_image, write_depth
 from scan3d.io.files import Neighbours, parsing, read_bytes, suffix_of, writing
 from scan3d.io.gltf import read_gltf, write_gltf
@@ -74,15 +74,15 @@ def read(
             raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
         near = Neighbours(path, allow_outside)
         scan = _finite(READERS[suffix](data, near))
-        return replace(scan, unit=units or scan.unit, notes=tuple(near.notes), **details)
+        return replace(scan, unit=units or scan.unit, notes=tuple(near.notes), metric=NOT_METRIC.encode() not in data, **details)
 
 
 def write(path: str | Path, scan: Scan) -> None:
     """Write PLY, OBJ, STL, glTF or a point list; or a range image as depth, with its camera."""
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in (*WRITERS, ".stl", *(DEPTH_SUFFIXES if isinstance(scan, RangeImage) else ())):
-        raise Scan3dError(f"{path}: this scan can be written as .stl, {', '.join(WRITERS)}")
+    if not (isinstance(scan, RangeImage) and suffix in DEPTH_SUFFIXES):
+        check_writable(path)
     with writing(path):
         if isinstance(scan, RangeImage) and suffix in DEPTH_SUFFIXES:
             write_depth(path, scan)
@@ -93,6 +93,12 @@ def write(path: str | Path, scan: Scan) -> None:
             if isinstance(surface, Mesh) and suffix not in (".obj", ".glb", ".gltf"):
                 surface = with_vertex_colours(surface)
             WRITERS[suffix](path, surface)
+
+
+def check_writable(path: Path) -> Path:
+    if path.suffix.lower() not in (*WRITERS, ".stl"):
+        raise Scan3dError(f"{path}: this scan can be written as .stl, {', '.join(WRITERS)}")
+    return path
 
 
 def _finite(scan: Scan) -> Scan:

@@ -11,7 +11,7 @@ import numpy as np
 
 from scan3d.core.errors import ReadError
 from scan3d.core.pose import move
-from scan3d.core.scan import MILLIMETRES, Cloud, Mesh, Scan
+from scan3d.core.scan import NOT_METRIC, MILLIMETRES, Cloud, Mesh, Scan
 from scan3d.io.files import Neighbours, read_bytes
 from scan3d.io.images import atlas, rgb
 from scan3d.io.limits import within_limit
@@ -49,7 +49,8 @@ def write_gltf(path: Path, scan: Cloud | Mesh) -> None:
     import trimesh
 
     metres = MILLIMETRES[scan.unit] / 1000 if scan.unit else 1
-    scene = trimesh.Scene(to_trimesh(replace(scan, points=scan.points * metres)))
+    shape = to_trimesh(replace(scan, points=scan.points * metres))
+    scene = trimesh.Scene({"scan" if scan.metric else NOT_METRIC: shape})
     if path.suffix.lower() == ".glb":
         path.write_bytes(scene.export(file_type="glb"))
     else:

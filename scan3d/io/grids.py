@@ -42,7 +42,11 @@ def read_pcd(data: bytes, _: Neighbours) -> Scan:
         return Cloud(points, colours=colours)
     shape = (header.height, header.width, 3)
     points = np.where(points.any(1, keepdims=True), points, np.nan)  # some drivers write 0 0 0
-    return RangeImage(points.reshape(shape), colours=None if colours is None else colours.reshape(shape))
+    points, colours = points.reshape(shape), None if colours is None else colours.reshape(shape)
+    # Most files state a viewpoint whether or not it is true; a pinhole's columns show that it is.
+    slopes = points[::8, ::8, 0] / points[::8, ::8, 2]
+    at_origin = np.nanmax(np.nanstd(slopes, axis=0), initial=0) < 0.01 * np.nanstd(slopes)
+    return RangeImage(points, colours=colours, viewpoint=np.zeros(3) if at_origin else None)
 
 
 def read_abs(data: bytes, near: Neighbours) -> Scan:

@@ -38,9 +38,21 @@ class Input:
     kind: str | None = None
     allow_outside: bool = False
 
+    def __str__(self) -> str:
+        return self.written
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.path)
+
     @property
     def is_video(self) -> bool:
         return suffix_of(self.path) in VIDEO_SUFFIXES
+
+    def absolute(self) -> "Input":
+        """The same input, for a process that runs in another folder."""
+        paths = {name: getattr(self, name) for name in ("path", "camera", "image", "landmarks")}
+        return replace(self, **{name: path.absolute() for name, path in paths.items() if path})
 
     def read(self) -> Scan | Photo:
         return read(
@@ -49,10 +61,13 @@ class Input:
         )  # fmt: skip
 
 
-def list_inputs(names: Iterable[str | Path], **defaults: object) -> list[Input]:
+def list_inputs(names: Iterable[str | Path | Input], **defaults: object) -> list[Input]:
     """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
     inputs = []
     for name in names:
+        if isinstance(name, Input):
+            inputs.append(name)
+            continue
         path = Path(name)
         if os.path.isdir(path):  # noqa: PTH112 (False, not an error, for a name too long)
             inputs += _folder(path)

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree import ElementTree
@@ -20,6 +20,7 @@ IBUG_68 = {
     "gn": 8, "bo_r": 17, "bi_r": 21, "bi_l": 22, "bo_l": 26, "n": 27, "prn": 30, "sn": 33,
     "ex_r": 36, "en_r": 39, "en_l": 42, "ex_l": 45, "ch_r": 48, "ls": 51, "ch_l": 54, "li": 57,
 }  # fmt: skip
+MENPO_PARTS = ("chin", "leyebrow", "reyebrow", "nose", "leye", "reye", "mouth")
 BOSPHORUS = {
     "prn": "Nose tip", "ls": "Upper lip outer middle", "li": "Lower lip outer middle",
     "sto": "Upper lip inner middle", "pg": "Chin middle",
@@ -62,13 +63,13 @@ def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landm
         return found
 
 
-def write_landmarks(path: str | Path, landmarks: Landmarks) -> None:
-    """Write points by name, in the format of the file's extension."""
+def write_landmarks(path: str | Path, landmarks: Landmarks, *, estimated: Container[str] = ()) -> None:
+    """Write points by name, in the format of the file's extension. CSV marks the `estimated`."""
     path, points = Path(path), {name: [*map(float, point)] for name, point in landmarks.items()}
     flat = any(len(point) == 2 for point in points.values())
     match path.suffix.lower():
         case ".csv":
-            return write_table(path, ["name", *"xyz"[: 3 - flat]], ([k, *p] for k, p in points.items()))
+            return write_table(path, ["name", *"xyz"[: 3 - flat], "estimated"], ([k, *p, "yes" if k in estimated else "no"] for k, p in points.items()))
         case ".ljson":
             labels = [{"label": name, "mask": [i]} for i, name in enumerate(points)]
             group = {"labels": labels, "landmarks": {"points": [p[::-1] if flat else p for p in points.values()]}}
@@ -112,7 +113,7 @@ def _table(path: Path, scan: str | Path | None) -> Iterable[tuple[str, Any]]:
             raise ReadError(f"no row has {scan or 'a single scan'} as its path; add its landmarks")
     axes = "xyz" if any(row.get("z") for _, row in rows) else "xy"
     for line, row in rows:
-        if any(row[axis] for axis in axes):
+        if any(row[axis] for axis in axes) and row.get("estimated", "").lower() != "yes":
             yield row[key], [number(row[axis], mark, line) for axis in axes]
 
 
@@ -148,7 +149,10 @@ def _menpo(path: Path) -> Iterable[tuple[str, Any]]:
     content = json.loads(read_text(path))
     for group in content.get("groups", {"": content}).values():
         points = group["landmarks"]["points"]
-        own = {mark["label"]: mark["mask"][0] for mark in group.get("labels", []) if len(mark["mask"]) == 1}
+        parts = {mark["label"]: mark["mask"] for mark in group.get("labels", [])}
+        own = {label: mask[0] for label, mask in parts.items() if len(mask) == 1}
+        if parts.keys() >= set(MENPO_PARTS):  # some files list the parts in another order
+            points = [points[i] for part in MENPO_PARTS for i in parts[part]]
         for name, i in (IBUG_68 if len(points) == 68 else own).items():
             if None not in points[i]:
                 yield name, points[i][::-1] if len(points[i]) == 2 else points[i]  # pixels are y, x

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.scan import Cloud, Mesh, Scan, Texture
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
 from scan3d.io.files import Neighbours, read_bytes
 from scan3d.io.images import atlas, named_picture, write_picture
 from scan3d.io.limits import within_limit
@@ -107,7 +107,7 @@ def write_obj(path: Path, scan: Cloud | Mesh) -> None:
         text += "usemtl skin\n" + _lines("f %d/%d %d/%d %d/%d", corners)
     elif isinstance(scan, Mesh):
         text += _lines("f %d %d %d", scan.triangles + 1)
-    path.write_text(text, encoding="utf-8")
+    path.write_text(f"# {NOT_METRIC}\n" * (not scan.metric) + text, encoding="utf-8")
 
 
 def _lines(pattern: str, rows: Array) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
 from scan3d.io.files import Neighbours
 from scan3d.io.images import atlas, named_picture
 from scan3d.io.limits import within_limit
@@ -81,6 +81,7 @@ def write_ply(path: Path, scan: Cloud | Mesh) -> None:
     far = len(scan.points) and np.abs(scan.points).max() > 100 * np.ptp(scan.points, axis=0).max()
     kind = "double" if far else "float"
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(scan.points)}"]
+    header[2:2] = [] if scan.metric else [f"comment {NOT_METRIC}"]
     header += [f"property {kind} {axis}" for axis in "xyz"]
     vertices, faces = scan.points.astype("<" + TYPES[kind]).view(np.uint8), b""
     if scan.colours is not None:

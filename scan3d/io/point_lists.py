@@ -7,7 +7,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
-from scan3d.core.scan import Cloud, Scan
+from scan3d.core.scan import NOT_METRIC, Cloud, Scan
 from scan3d.io.files import Neighbours
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, numbers, words_per_line
@@ -59,7 +59,8 @@ def write_point_list(path: Path, scan: Scan) -> None:
     table = scan.points if scan.colours is None else np.c_[scan.points, scan.colours]
     delimiter = "," if path.suffix.lower() == ".csv" else " "
     header = delimiter.join("xyzrgb"[: table.shape[1]]) if delimiter == "," else ""
-    np.savetxt(path, table, "%.10g", delimiter, header=header, comments="")
+    header = f"# {NOT_METRIC}\n" * (not scan.metric) + header
+    np.savetxt(path, table, "%.10g", delimiter, header=header.strip(), comments="")
 
 
 def _is_point(line: bytes) -> bool:

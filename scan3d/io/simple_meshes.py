@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.core.pose import unit
-from scan3d.core.scan import Cloud, Mesh, Scan
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan
 from scan3d.io.files import Neighbours
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, leading, numbers, ranks, whole, words_per_line
@@ -33,7 +33,7 @@ def write_stl(path: Path, mesh: Mesh) -> None:
     facets = np.zeros(len(mesh.triangles), FACET)
     facets["corners"] = corners = mesh.points[mesh.triangles]
     facets["normal"] = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    path.write_bytes(b"scan3d".ljust(80) + len(facets).to_bytes(4, "little") + facets.tobytes())
+    path.write_bytes(("scan3d" if mesh.metric else NOT_METRIC).encode().ljust(80) + len(facets).to_bytes(4, "little") + facets.tobytes())
 
 
 def read_off(data: bytes, _: Neighbours) -> Scan:

@@ -77,8 +77,11 @@ def number(cell: str, mark: str, line: int) -> float:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write UTF-8 CSV in which no text can run as a formula. `read_rows` gives the text back."""
-    with writing(path), path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_guarded(cell) for cell in row] for row in (header, *rows))
+    text = io.StringIO()
+    csv.writer(text).writerows([_guarded(cell) for cell in row] for row in (header, *rows))
+    # Excel needs the byte-order mark to read other letters; scripts are better off without it.
+    with writing(path):
+        path.write_bytes(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace"))
 
 
 def _guarded(cell: object) -> object:

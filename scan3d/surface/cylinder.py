@@ -28,6 +28,12 @@ def unwrap(points: Array) -> tuple[Array, Array]:
     return pixels, np.sqrt(x * x + z * z)
 
 
+def cells(points: Array) -> tuple[Array, Array]:
+    """The rows and columns of the cells nearest to points (n, 3)."""
+    column, row = unwrap(points)[0].round().astype(int).T
+    return row.clip(0, SHAPE[0] - 1), column.clip(0, SHAPE[1] - 1)
+
+
 def wrap(radius: Array) -> Array:
     """Points (height, width, 3) of a grid of radii."""
     points = np.empty((*SHAPE, 3))

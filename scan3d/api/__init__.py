@@ -1,0 +1,1 @@
+"""The public names: thin fronts on the stages."""

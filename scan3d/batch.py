@@ -1,0 +1,111 @@
+"""Run one job on many inputs, in order, here or on a Dask cluster. A bad input fails alone."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import TypeVar
+
+from scan3d.core.arrays import one_thread
+from scan3d.core.errors import Scan3dError, require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+AHEAD = 6  # inputs in hand for each worker: enough to keep it busy, and a bound on memory
+WORTH_A_WORKER = 6  # inputs; starting one takes about as long as these do
+THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+def run_batch(
+    job: Callable[[Item], Result], items: Sequence[Item], *, workers: int | None = None, scheduler: str | None = None
+) -> Iterator[Result | Scan3dError]:
+    """Each item's result, or the error that names it. `job` and the items must be picklable.
+
+    `workers` is a number of processes, by default one a core; 0 stays in this process.
+    """
+    if scheduler:
+        return _in_order(partial(_cluster, scheduler), job, items)
+    if workers is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        workers = min(cores or 1, 1 + len(items) // WORTH_A_WORKER)
+    if workers == 0 or len(items) < 2:
+        return (_guarded(job, item) for item in items)
+    return _in_order(partial(_processes, workers), job, items)
+
+
+def _in_order(
+    start: Callable[[], AbstractContextManager[tuple[Executor, int]]], job: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result | Scan3dError]:
+    done, alone_until = 0, 0
+    while done < len(items):
+        with start() as (executor, workers):
+            running: deque[Future] = deque()
+            try:
+                while done < len(items):
+                    # After a worker dies, inputs go one at a time, to learn which one killed it.
+                    ahead = 1 if done < alone_until else AHEAD * workers
+                    for item in items[done + len(running) : done + ahead]:
+                        running.append(executor.submit(_guarded, job, item))
+                    yield running.popleft().result()
+                    done += 1
+            except Exception as error:
+                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                    raise
+                if done < alone_until:
+                    yield Scan3dError(f"{items[done]}: its worker died, perhaps for want of memory; check the file")
+                    done += 1
+                else:
+                    alone_until = done + AHEAD * workers
+
+
+def _guarded(job: Callable[[Item], Result], item: Item) -> Result | Scan3dError:
+    try:
+        with one_thread():
+            return job(item)
+    except Scan3dError as error:
+        return type(error)(str(error))  # without the traceback, which holds the whole scan
+    except Exception as error:
+        return Scan3dError(f"{item}: it could not be processed ({type(error).__name__}: {error}); please report this")
+
+
+@contextmanager
+def _processes(workers: int) -> Iterator[tuple[Executor, int]]:
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_become_worker)
+    try:
+        yield pool, workers
+    finally:
+        own = set(multiprocessing.active_children()) - others
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in own:
+            process.kill()
+
+
+def _become_worker() -> None:
+    def leave_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    distributed = require("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client.wait_for_workers(1, timeout=60)
+    except (OSError, ValueError) as error:
+        raise Scan3dError(f"{address}: no Dask scheduler with workers answers ({error}); start them") from error
+    with client:
+        yield client.get_executor(pure=False), sum(client.nthreads().values())

@@ -1,0 +1,84 @@
+"""Results go to standard output, and all else to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import typer
+
+from scan3d.core.errors import GalleryError, NotComparableError, Scan3dError
+
+Item = TypeVar("Item")
+
+SOME_REFUSED = 3
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """Text that cannot move the cursor, start a line or turn the writing round."""
+    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def say(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def show(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
+    print(json.dumps(fields) if as_json else plain(text), flush=True)
+
+
+def watched(results: Iterable[Item], total: int) -> Iterator[Item]:
+    """The results, with a progress bar if someone is looking."""
+    if total < 2 or not sys.stderr.isatty():
+        yield from results
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        yield from progress.track(results, total, description="")
+
+
+def announce_compiling() -> None:
+    from scan3d.surface.sampling import _voxels
+
+    cache = getattr(getattr(_voxels, "stats", None), "cache_path", None)
+    if not cache or not any(Path(cache).glob("tree._search*.nbi")):
+        say("compiling for this machine; only the first run waits for this")
+
+
+class Lines:
+    """One line for each input, and the exit status that they add up to."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json, self.refused = as_json, 0
+
+    def ok(self, path: str, fields: dict[str, Any], text: str, notes: Iterable[str] = ()) -> None:
+        notes = [*notes]
+        for note in notes:
+            say(f"{path}: {note}")
+        fields = {"path": path, "status": "ok", **fields, "notes": notes}
+        show({k: v for k, v in fields.items() if k != "notes" or v}, f"{path}: {text}", as_json=self.as_json)
+
+    def failed(self, path: str, error: object) -> None:
+        self.refused += 1
+        say(f"refused: {error}")
+        if self.as_json:
+            show({"path": path, "status": "failed", "error": str(error)}, "", as_json=True)
+
+    @contextmanager
+    def guarding(self, path: str, *, incomparable: bool = False) -> Iterator[None]:
+        """Report a refusal of this input, and go on. A fault of the gallery or the method ends the run."""
+        try:
+            yield
+        except Scan3dError as error:
+            if isinstance(error, GalleryError) or (isinstance(error, NotComparableError) and not incomparable):
+                raise
+            self.failed(path, error)
+
+    def finish(self, status: int = 0) -> None:
+        raise typer.Exit(SOME_REFUSED if self.refused else status)

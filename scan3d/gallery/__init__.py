@@ -1,0 +1,1 @@
+"""Keeping faces, searching them, and deciding."""

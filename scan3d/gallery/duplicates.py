@@ -1,0 +1,68 @@
+"""One person under two names."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.gallery.decision import threshold
+from scan3d.methods.base import Faces, Many
+from scan3d.methods.shape import CODE
+from scan3d.methods.table import scores
+
+BLOCK = 2048
+NEIGHBOURS = 3  # the closest others of each face are examined
+CLOSE = 4.2  # standard deviations below the usual log distance between codes
+
+
+class Duplicate(NamedTuple):
+    first: str
+    second: str
+    score: float
+
+
+def find_duplicates(many: Many, far: float) -> list[Duplicate]:
+    """Pairs of names whose faces match. `far` is the chance that any pair is listed in error."""
+    found: dict[tuple[str, str], float] = {}
+    pairs = max(len(many) * (len(many) - 1) / 2, 1)
+    for i, j, score in _scored_pairs(many):
+        a, b = sorted((many.subjects[i], many.subjects[j]))
+        if a != b and score >= threshold(far, pairs, "scan" if many.metric[[i, j]].all() else "photo"):
+            found[a, b] = max(round(float(score), 4), found.get((a, b), -np.inf))
+    return sorted((Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score)
+
+
+def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
+    """Rows of different people whose codes lie unusually close, out of all pairs."""
+    if len(codes) < 2:
+        return []
+    lengths, best = (codes**2).sum(1), np.zeros(len(codes), int)
+    a, b = np.random.default_rng(0).integers(len(codes), size=(2, 4000))
+    low, middle = np.quantile(np.log(((codes[a] - codes[b]) ** 2).sum(1) + 1e-6)[a != b], (0.16, 0.5))
+    limit = np.inf if len(codes) <= 60 else np.exp(middle - CLOSE * (middle - low))
+    left, right = np.c_[-2 * codes, lengths, best + 1].astype(np.float32), np.c_[codes, best + 1, lengths].astype(np.float32)
+    near = []
+    for row in range(0, len(codes), BLOCK):
+        for column in range(row, len(codes), BLOCK):
+            squares = left[row : row + BLOCK] @ right[column : column + BLOCK].T
+            i, j = np.divmod(np.flatnonzero(squares <= limit), squares.shape[1])
+            wanted = (i + row < j + column) & (people[i + row] != people[j + column])
+            near += zip(squares[i, j][wanted].tolist(), (i[wanted] + row).tolist(), (j[wanted] + column).tolist())
+    pairs = []
+    for _, first, second in sorted(near):
+        if min(best[first], best[second]) < NEIGHBOURS:
+            best[[first, second]] += 1
+            pairs.append((first, second))
+    return pairs
+
+
+def _scored_pairs(many: Many) -> Iterator[tuple[int, int, float]]:
+    scans = np.flatnonzero(many.metric)
+    people = np.unique(np.array(many.subjects, object), return_inverse=True)[1]
+    for a, b in sorted(close_pairs(many.rows(CODE)[scans], people[scans])) if len(scans) else ():
+        i, j = scans[[a, b]]
+        yield i, j, scores("auto", many.face(i), Faces(many.tools, [many.face(j)], [""]))[0]
+    for i in np.flatnonzero(~many.metric):
+        for j, score in enumerate(scores("auto", many.face(i), many)):
+            yield i, j, score

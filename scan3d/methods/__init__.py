@@ -1,0 +1,1 @@
+"""Matching methods, a module each."""

@@ -1,0 +1,60 @@
+"""Block descriptors of any 2D array: a photo, a texture or depth. Each gives (rows, columns, k)."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from scan3d.core.arrays import Array
+
+GABOR_SCALES, GABOR_ANGLES = 5, 8
+UNIFORM = [code for code in range(256) if (code ^ (code >> 1 | code << 7 & 255)).bit_count() <= 2]
+
+
+def pooled(maps: Array, block: int) -> Array:
+    """The mean of maps (height, width, k) over each block and half of each of its neighbours."""
+    rows, columns = (np.clip(1 - np.abs(np.arange(n) - np.arange(block / 2 - 0.5, n, block)[:, None]) / block, 0, 1) for n in maps.shape[:2])
+    rows, columns = ((share / share.sum(1, keepdims=True)).astype(np.float32) for share in (rows, columns))
+    return columns @ (rows @ maps.reshape(len(maps), -1)).reshape(len(rows), *maps.shape[1:])
+
+
+def lbp(image: Array, block: int, *, radius: float = 2.0, fuzz: float = 0.0) -> Array:
+    """Histograms of the 58 uniform local binary patterns and the rest.
+
+    With `fuzz`, a neighbour within that much of the centre is brighter only by a degree, so that
+    one pixel adds to several bins.
+    """
+    image = image.astype(np.float32)
+    rows, columns = np.indices(image.shape, np.float32)
+    shifts = np.float32(radius * np.exp(1j * np.arange(8) * np.pi / 4).view(float).reshape(8, 2)).round(4)
+    around = np.array([cv2.remap(image, columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT) for x, y in shifts])
+    brighter = np.clip(0.5 + (around - image) / (2 * fuzz), 0, 1) if fuzz else (around >= image).astype(np.float32)
+    degrees = np.array([1 - brighter, brighter])
+    shares = np.array([degrees[[code >> bit & 1 for bit in range(8)], range(8)].prod(0) for code in UNIFORM])
+    return pooled(np.dstack([*shares, (1 - shares.sum(0)).clip(0)]), block)
+
+
+def gabor(image: Array, block: int) -> Array:
+    """Magnitudes of Gabor jets, 5 scales by 8 orientations."""
+    from scipy.fft import fft2, ifft2
+
+    padded = np.pad(image - image.mean(), 16, mode="reflect").astype(np.float32)
+    responses = np.abs(ifft2(fft2(padded) * _gabor_bank(*padded.shape)))[:, 16:-16, 16:-16]
+    return pooled(np.ascontiguousarray(responses.transpose(1, 2, 0)), block)
+
+
+def gradients(image: Array, block: int) -> Array:
+    """Histograms of the direction of slope, in 8 bins, weighted by the root of its size."""
+    down, across = np.gradient(image.astype(np.float32))
+    turns = np.arctan2(down, across)[..., None] * np.float32(4 / np.pi) - np.arange(8, dtype=np.float32)
+    return pooled((1 - np.abs((turns + 4) % 8 - 4)).clip(0) * np.hypot(down, across)[..., None] ** 0.5, block)
+
+
+@cache
+def _gabor_bank(height: int, width: int) -> Array:
+    waves = 2 * np.pi * (np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None])
+    lengths = np.pi / 2 / np.sqrt(2) ** np.arange(GABOR_SCALES)
+    centres = (lengths[:, None] * np.exp(1j * np.pi * np.arange(GABOR_ANGLES) / GABOR_ANGLES)).reshape(-1, 1, 1)
+    sharpness = np.pi**2 / 2 / np.abs(centres) ** 2
+    bank = np.exp(-sharpness * np.abs(waves - centres) ** 2) - np.exp(-sharpness * (np.abs(waves) ** 2 + np.abs(centres) ** 2))
+    return np.where(np.abs(bank) > 1e-6, bank, 0).astype(np.float32)

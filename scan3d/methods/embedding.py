@@ -1,0 +1,54 @@
+"""A 2D face network of the user's choice, on the photo and on the gallery's face at its pose."""
+
+from functools import cache
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.errors import NotComparableError
+from scan3d.core.face import AlignedFace
+from scan3d.core.photo import Portrait, View
+from scan3d.core.pose import head_angles, head_rotation, motion
+from scan3d.methods.base import Descriptor, Many, Tools
+from scan3d.methods.head import pose_and_weights
+from scan3d.methods.look import look_of
+from scan3d.photo.embedders import load_embedder
+from scan3d.photo.render import front_view, render_head
+
+YAW_STEP = 30  # degrees between the poses that gallery faces are drawn at, and kept for
+MOST_YAW = 60  # a profile is turned back to this: the networks have seen few
+SIZE = 260
+
+
+def score(probe: AlignedFace, many: Many) -> Array:
+    if not many.tools.settings.embedding:
+        raise NotComparableError("the embedding method needs a face network; name one with --embedding")
+    scores = np.full(len(many), np.nan)
+    if probe.texture is None or not many.textured.any():
+        return scores
+    yaw = 0.0 if probe.portrait is None else head_angles(probe.portrait.view.pose[:3, :3])[0]
+    step = int(np.clip(round(yaw / YAW_STEP) * YAW_STEP, -MOST_YAW, MOST_YAW))
+    pairs = [(_posed(step), _posed(step)), (_posed(None), _posed(None))]
+    embedder = load_embedder(many.tools.settings.embedding)
+    likeness = [many.rows_where(theirs, many.textured) @ own.of(probe, many.tools) for own, theirs in pairs]
+    scores[many.textured] = embedder.standardised(np.mean(likeness, 0))
+    return scores
+
+
+@cache
+def _posed(yaw: int | None) -> Descriptor:
+    """The embedding of a face drawn at this yaw or, with None, of a photo as it is."""
+
+    def describe(face: AlignedFace, tools: Tools) -> Array:
+        portrait = face.portrait if yaw is None and face.portrait else _drawn(face, tools, yaw or 0)
+        return load_embedder(tools.settings.embedding).embed(portrait)
+
+    return Descriptor(f"embedding-{yaw}", 1, describe, embedded=True)
+
+
+def _drawn(face: AlignedFace, tools: Tools, yaw: int) -> Portrait:
+    front, (pose, weights) = front_view(SIZE), pose_and_weights(face, tools)
+    centre = motion(np.eye(3), np.array([0, 0, 50.0]))
+    view = View(front.pose @ motion(head_rotation(yaw, 0, 0), np.zeros(3)) @ centre, front.scale, front.nearness, front.centre)
+    pixels = render_head(tools.model, weights, view.of(pose), *look_of(face, tools))
+    return Portrait(pixels, np.eye(2, 3), (SIZE, SIZE), np.empty((0, 2)), {k: view.project(p) for k, p in face.points.items()}, view)

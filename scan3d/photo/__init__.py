@@ -1,0 +1,1 @@
+"""Faces in photographs: finding them, and their camera, shape, light and texture."""

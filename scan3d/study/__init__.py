@@ -1,0 +1,1 @@
+"""Measuring a matcher, and fitting it to a lab's own scans."""
