@@ -30,13 +30,14 @@ MIDLINE = {
 # Where the left one of each pair lies in a frontal view of the unadjusted mean, in mm.
 PAIRED = {
     "en": (16.6, 33.2), "ex": (42.2, 34.6), "ch": (23.3, -32), "al": (17.4, 0.3),
-    "ac": (18.5, -2.8), "pu": (30, 34.6), "bi": (13, 49), "bo": (52, 49),
+    "ac": (18.5, -2.8), "pu": (30, 34.6), "bi": (13, 49), "bo": (54, 45),
 }  # fmt: skip
 # MakeHuman's faces are small, flat-nosed and full-lipped: the mean is drawn to round adult figures.
 ADULT_DISTANCES = {
     ("ex_r", "ex_l"): 90, ("en_r", "en_l"): 34, ("ch_r", "ch_l"): 52, ("al_r", "al_l"): 37,
     ("n", "sn"): 52, ("n", "gn"): 118, ("sn", "prn"): 18.5, ("ac_l", "prn"): 31,
     ("sn", "ls"): 14.5, ("sn", "sto"): 22, ("ls", "li"): 18,
+    ("n", "en_l"): 23, ("en_l", "sn"): 50, ("g", "en_l"): 31,
 }  # fmt: skip
 SLIDER_SPREAD = {
     "head": 0.08, "forehead": 0.18, "eyebrows": 0.2, "eyes": 0.18, "nose": 0.19,

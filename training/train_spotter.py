@@ -33,10 +33,10 @@ def random_scan(number: int, rng: np.random.Generator) -> tuple[Array, Array, Ar
     """The points and triangles of a scan, and its landmarks, in the face frame."""
     fine = rng.random() < 0.5
     camera = Camera.centred(*((170, 200, 620) if fine else (90, 106, 330)), 10000)
-    noise, blur = (rng.uniform(0.05, 0.5), 0) if fine else (rng.uniform(0.3, 1.6), rng.uniform(0.3, 1))
+    noise, blur = (rng.uniform(0.05, 0.5), 0) if fine else (rng.uniform(0.3, 1.6), rng.uniform(0.3, 1.5))
     sitting = Sitting(
         yaw=rng.uniform(-90, 90) if rng.random() < 0.35 else rng.normal(0, 18),
-        pitch=rng.normal(0, 14),
+        pitch=rng.normal(0, 17),
         expression=rng.choice([*EXPRESSIONS, *["open-mouth"] * 3, "eyes-closed", "happiness", "neutral"]),
         strength=rng.uniform(0, 1.4),
         occluder=rng.choice([*OCCLUDERS]) if rng.random() < 0.25 else None,
@@ -61,7 +61,7 @@ def bent(points: Array, rng: np.random.Generator) -> Array:
 def with_fuller_eyes(view: Array, marks: dict[str, Array], rng: np.random.Generator) -> Array:
     """The model's eyes are sunk between thick lids. Many real ones are flush, under a hollow."""
     x, y = front.places()
-    bulge, hollow, above = rng.uniform(0.5, 5), rng.uniform(0, 3), rng.uniform(8, 14)
+    bulge, hollow, above = rng.uniform(0.5, 5), rng.uniform(0, 4.5), rng.uniform(7, 14)
     for side in "rl":
         centre = (marks[f"en_{side}"] + marks[f"ex_{side}"]) / 2
         across, up = ((x - centre[0]) / 19) ** 2, y - centre[1]
@@ -104,7 +104,7 @@ def examples(number: int) -> tuple[Array, Array]:
     for _ in range(LOOKS):
         both = bent(np.vstack([points, marks]), rng)
         view, true = front.heights(both, triangles), both[-len(marks) :]
-        for change, chance in (with_tongue, 0.65), (with_fuller_eyes, 0.5):
+        for change, chance in (with_tongue, 0.65), (with_fuller_eyes, 0.6):
             view = change(view, dict(zip(spotter.SPOTTED, true)), rng) if rng.random() < chance else view
         layers = spotter.relief_layers(worn(view, rng))
         for _ in range(STARTS):

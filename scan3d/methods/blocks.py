@@ -43,13 +43,6 @@ def gabor(image: Array, block: int) -> Array:
     return pooled(np.ascontiguousarray(responses.transpose(1, 2, 0)), block)
 
 
-def gradients(image: Array, block: int) -> Array:
-    """Histograms of the direction of slope, in 8 bins, weighted by the root of its size."""
-    down, across = np.gradient(image.astype(np.float32))
-    turns = np.arctan2(down, across)[..., None] * np.float32(4 / np.pi) - np.arange(8, dtype=np.float32)
-    return pooled((1 - np.abs((turns + 4) % 8 - 4)).clip(0) * np.hypot(down, across)[..., None] ** 0.5, block)
-
-
 @cache
 def _gabor_bank(height: int, width: int) -> Array:
     waves = 2 * np.pi * (np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None])

@@ -20,9 +20,12 @@ LEAST_OVERLAP = 0.1  # share of the weight that both faces must have measured
 SHIFTS = (0, -1, 1)  # rows; where a nose is most protruding is the least certain part of the frame
 
 
-def normal_map(face: AlignedFace) -> Array:
-    """Unit normals (height, width, 3) on the grid, NaN where there is no surface."""
-    width = float(np.clip(0.6 + 1.5 * face.quality.noise, 0.8, 3))
+def normal_map(face: AlignedFace, *, blur: float = 0.0) -> Array:
+    """Unit normals (height, width, 3) on the grid, NaN where there is no surface.
+
+    Noisier scans are smoothed more, and `blur` adds so many cells to that.
+    """
+    width = blur + float(np.clip(0.6 + 1.5 * face.quality.noise, 0.8, 3))
     return grid_normals(cylinder.wrap(gaussian(face.radius, width=width)))
 
 

@@ -1,60 +1,36 @@
-"""The default 3D matcher. Along the normals of the measured samples,
+"""The default 3D matcher.
 
-    surface = mean + identity modes · c + (pose, expression) modes · e + noise.
-
-With e integrated out, q is the log-likelihood ratio that two faces' c differ, up to a constant. The
-first pass takes the difference from stored codes. The second measures it between the two surfaces,
-where whatever the model cannot express cancels, and adds how much of that is left. A score is how
-far log q lies below a stranger's, in standard deviations, so it does not depend on the gallery.
+With pose and expression integrated out, q is the log-likelihood ratio that two faces' identities
+differ, up to a constant. The first pass takes the difference from stored codes. The second measures
+it between the two surfaces, where whatever the model cannot express cancels, and adds how little of
+that is left. A score says how far q lies below a stranger's, whoever else is enrolled.
 """
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, eigh
 
-from scan3d.align.fit import prior_variances, sample_surface, surface_slopes
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import dot, move, turn
+from scan3d.core.pose import move, turn
 from scan3d.methods.base import Descriptor, Many, Tools, best_few
-from scan3d.methods.head import fit_of, pose_and_weights
+from scan3d.methods.head import pose_and_weights
+from scan3d.methods.linear import Linear
 from scan3d.surface import cylinder
 
 CODE_LENGTH = 128
-SHORT_LIST = 6
 CHUNK = 2048  # codes at once, so that they stay in the processor's cache
-T = dict(n=2400, modes=200, sig1=2.0, sig2=1.5, kn=1.0, ev=2.0, eps1=0.1, eps2=0.1, low=0.0, sc=0.7, ks=0.5, tp=0.5, r0=1.0, wr=6.0, w1=0.0, shift=0.0, rounds=(3, 1.5, 1), ex=1, dbg=None)
-
-
-@dataclass(frozen=True, eq=False)
-class _Linear:
-    """The model, linearised at the probe's own fit, on the samples that the probe measured."""
-
-    numbers: Array  # (n,) of the samples
-    points: Array  # (n, 3) on the probe
-    slopes: Array  # (n, 6 + modes)
-    gaps: Array  # (n,) between the probe and its fit
-    weights: Array  # of the modes
-    trust: Array  # (n,)
-    nuisance: Array  # the variances of pose and expression
-    noise: float
-
-    @classmethod
-    def of(cls, face: AlignedFace, tools: Tools) -> "_Linear":
-        model, fit = tools.model, fit_of(face, tools)
-        count, samples = len(model.expression) + T['modes'], min(T['n'], len(model.samples))
-        points, normals = (part[:samples] for part in sample_surface(model, fit.weights))
-        used = np.flatnonzero(fit.trust[:samples] > 0.05)
-        trust = fit.trust[used] ** T['tp'] * len(model.samples) / samples * (T['r0'] + (1 - T['r0']) * model.rigidity[used])
-        nuisance = np.r_[np.full(6, 1e4), T['ev'] * prior_variances(model, fit.weights)[: len(model.expression)]]
-        slopes = surface_slopes(model.sample_modes, points, normals, count)[used]
-        gaps = dot(fit.targets[used] - points[used], normals[used])
-        return cls(used, fit.targets[used], slopes, gaps, fit.weights[:count], trust, nuisance, face.quality.noise)
-
-    def system(self, precision: Array) -> Array:
-        scaled = self.slopes * np.sqrt(precision).astype(np.float32)[:, None]
-        return (scaled.T @ scaled).astype(float)
+SHORT_LIST = 12
+WITHIN_REACH = 2.2  # a face further below the best has no hope in the second pass
+# For each pass: the model's error in mm, and the variance between two scans of one person, as a
+# share of that between two people.
+CODE_ERROR, CODE_DRIFT = 2.0, 0.1
+SURFACE_ERROR, SURFACE_DRIFT = 1.5, 0.05
+MISFIT = 0.9  # mm between two clean scans of one face, past which a place is an outlier
+PATIENCE = (3, 1.5, 1)  # on that, round by round
+LEAST_OVERLAP = 0.25
+SHARES = np.array([0.3, 0.7, 3.0])  # of the codes' score, the surfaces', and the log ratio of detail
 
 
 def score(probe: AlignedFace, many: Many) -> Array:
@@ -63,7 +39,10 @@ def score(probe: AlignedFace, many: Many) -> Array:
     scores = np.where(many.metric, search(QUERY.of(probe, many.tools), many.rows(CODE)), np.nan)
     chosen = best_few(scores, SHORT_LIST)
     if len(chosen):
-        scores[chosen] = _second_pass(probe, [many.face(i) for i in chosen], scores[chosen], many.tools)
+        if len(many) > SHORT_LIST:
+            chosen = chosen[scores[chosen] > scores[chosen].max() - WITHIN_REACH]
+        second = _SecondPass(probe, many.tools)
+        scores[chosen] = [SHARES @ (scores[i], *second.against(many.face(i))) for i in chosen]
     return scores
 
 
@@ -76,14 +55,14 @@ def search(query: Array, codes: Array) -> Array:
         gaps = codes[first : first + CHUNK] @ whitening
         gaps -= target
         squares[first : first + CHUNK] = np.vecdot(gaps, gaps)
-    return -sharpness * np.log(squares + 1e-3)
+    return _deviations(squares, sharpness)
 
 
 def _query(face: AlignedFace, tools: Tools) -> Array:
-    """All that the first pass needs of a probe: a stranger's q is then 1 on average."""
-    linear, length = _Linear.of(face, tools), len(CODE.of(face, tools))
-    precision = linear.trust / (T['sig1'] ** 2 + (T['kn'] * linear.noise) ** 2)
-    system, pull = linear.system(precision), (precision * (linear.gaps + linear.slopes[:, 6:] @ linear.weights)) @ linear.slopes
+    """All that the first pass needs of a probe, scaled so that a stranger's q is 1 on average."""
+    linear, length = Linear.of(face, tools), len(CODE.of(face, tools))
+    precision = linear.precision(CODE_ERROR)
+    system, pull = linear.system(precision), linear.pull(precision, linear.gaps + linear.slopes[:, 6:] @ linear.weights.astype(np.float32))
     coded = len(linear.nuisance) + np.arange(length)
     others = np.delete(np.arange(len(system)), coded)
     prior = np.r_[1 / linear.nuisance, np.ones(len(others) - len(linear.nuisance))]
@@ -92,61 +71,62 @@ def _query(face: AlignedFace, tools: Tools) -> Array:
     known, axes = eigh(system[np.ix_(coded, coded)] - coupling.T @ explained[:, :-1], driver="evd")
     known = known.clip(1e-6)
     estimate = (pull[coded] - coupling.T @ explained[:, -1]) @ axes / known
-    same = T['eps1'] + 1 / known
+    same = CODE_DRIFT + 1 / known
     gains = np.sqrt((1 / same - 1 / (same + 1)) / (1 / same).sum())
     return np.r_[_sharpness(1 / same), estimate * gains, (axes * gains).ravel()]
 
 
+class _SecondPass:
+    """Bends a probe, by pose and expression alone, onto one enrolled surface after another."""
+
+    def __init__(self, probe: AlignedFace, tools: Tools) -> None:
+        self.tools, self.linear = tools, Linear.of(probe, tools)
+        self.free, self.precision = len(self.linear.nuisance), self.linear.precision(SURFACE_ERROR)
+        self.whole = self.linear.system(self.precision)
+        identity = np.full(len(self.whole) - self.free, SURFACE_DRIFT)
+        self.same, self.different = (np.diag(1 / np.r_[self.linear.nuisance, identity + apart]) for apart in (0, 1))
+        self.inverse = cho_solve(_factor(self.whole + self.same), np.eye(len(self.whole)), check_finite=False)
+        # What each identity mode adds to a stranger's q.
+        self.shares = (1 - self.inverse.diagonal()[self.free :] / SURFACE_DRIFT) / SURFACE_DRIFT
+
+    def against(self, face: AlignedFace) -> tuple[float, float]:
+        """The score of the identity that separates the two, and how much of the probe's detail is shared."""
+        linear, free, precision = self.linear, self.free, self.precision
+        (pose, weights), radius = pose_and_weights(face, self.tools), face.measured_radius
+        change = np.zeros(len(self.whole), np.float32)
+        change[6:free] = (linear.weights - weights)[: free - 6]
+        scale = np.hypot(MISFIT, np.hypot(linear.noise, face.quality.noise) / 2)
+        for patience in PATIENCE:
+            points = (linear.points - (linear.motions @ change[6:free]).reshape(-1, 3) - change[3:6]) @ turn(change[:3])
+            misses = cylinder.height_above(radius, move(pose, points)) - linear.slopes[:, free:] @ change[free:]
+            both, misses, explained = np.isfinite(misses), np.nan_to_num(misses), linear.slopes @ change
+            robust = both / (1 + (misses / (patience * scale)) ** 2)
+            # Drawing outliers in, in place of weighting them down, lets one inverse serve all rounds.
+            change = (self.inverse @ linear.pull(precision, explained + robust * misses)).astype(np.float32)
+        if precision @ both < LEAST_OVERLAP * precision.sum():
+            return np.nan, np.nan
+        gaps, system = explained + misses, linear.system(precision * robust)
+        pull = linear.pull(precision * robust, gaps)
+        strict, loose = (cho_solve(_factor(system + prior), pull, check_finite=False) for prior in (self.same, self.different))
+        kept = np.trace(system[free:, free:]) / np.trace(self.whole[free:, free:])
+        shares = self.shares * kept / (1 - self.shares * SURFACE_DRIFT * (1 - kept))
+        left = gaps - linear.slopes @ loose.astype(np.float32)
+        left, detail = ((precision * both) @ np.log1p((part / scale) ** 2) for part in (left, linear.gaps))
+        return _deviations(max(pull @ (loose - strict), 0) / shares.sum(), _sharpness(shares)), np.log(detail / (left + 0.02 * detail))
+
+
+def _factor(system: Array) -> tuple[Array, bool]:
+    return cho_factor(system.T, overwrite_a=True, check_finite=False)
+
+
+def _deviations(squares: Any, sharpness: float) -> Any:
+    """How far q lies below a stranger's 1. Its cube root is nearly normal (Wilson and Hilferty)."""
+    return 3 * sharpness * (1 - np.cbrt(squares)) - 1 / (3 * sharpness)
+
+
 def _sharpness(shares: Array) -> float:
-    """One over the spread of log q among strangers, whose q is a sum of squares with these means."""
+    """One over the spread of q among strangers, for whom it is a sum of squares with these means."""
     return float(shares.sum() / np.sqrt(2 * shares @ shares))
-
-
-def _second_pass(probe: AlignedFace, faces: list[AlignedFace], first: Array, tools: Tools) -> Array:
-    linear, model = _Linear.of(probe, tools), tools.model
-    slopes, free = linear.slopes, len(linear.nuisance)
-    motions = model.sample_modes[linear.numbers, :, : free - 6].reshape(-1, free - 6)
-    precision = linear.trust / (T['sig2'] ** 2 + (T['kn'] * linear.noise) ** 2)
-    eps = T['eps2'] + T['low'] / (1 + np.arange(slopes.shape[1] - free) / 10) ** 2
-    same, different = (np.diag(1 / np.r_[linear.nuisance, eps + apart]) for apart in (0, 1))
-    whole = linear.system(precision)
-    shared = cho_factor(whole + same, check_finite=False)
-    shares = np.diagonal(np.linalg.inv(whole + same))[free:]
-    shares = (1 - shares / eps) / eps
-    scores = []
-    for face, code_score in zip(faces, first):
-        pose, weights = pose_and_weights(face, tools)
-        radius, change = face.measured_radius, np.zeros(slopes.shape[1], np.float32)
-        change[6:free] = (linear.weights - weights[: len(linear.weights)])[: free - 6]
-        scale = np.hypot(T['sc'], T['ks'] * np.hypot(linear.noise, face.quality.noise))
-        for number, patience in enumerate(T['rounds']):
-            points = (linear.points - (motions @ change[6:free]).reshape(-1, 3) - change[3:6]) @ turn(change[:3])
-            heights = cylinder.height_above(radius, move(pose, points))
-            misses = heights - slopes[:, free:] @ change[free:]
-            both = np.isfinite(misses)
-            misses[~both] = 0
-            robust, gaps = both / (1 + (misses / (patience * scale)) ** 2), slopes @ change
-            if number < len(T['rounds']) - T['ex']:  # the shared system serves, if outliers are drawn in
-                factor, pull = shared, (precision * (gaps + robust * misses)).astype(np.float32) @ slopes
-            else:
-                system = linear.system(precision * robust)
-                factor = cho_factor(system + same, check_finite=False)
-                pull = (precision * robust * (gaps + misses)).astype(np.float32) @ slopes
-            change = cho_solve(factor, pull, check_finite=False).astype(np.float32)
-        overlap = precision @ both / precision.sum()
-        if overlap < 0.25:
-            scores.append(np.nan)
-            continue
-        loose = cho_solve(cho_factor(system + different, check_finite=False), pull, check_finite=False)
-        q = pull @ (loose - change)
-        kept = np.trace(system[free:, free:]) / np.trace(whole[free:, free:])
-        own = shares * kept / (1 - shares * eps * (1 - kept))
-        left = (gaps + misses - slopes @ loose.astype(np.float32), linear.gaps)
-        left, unexplained = ((precision * both) @ np.log1p((part / scale) ** 2) for part in left)
-        parts = code_score, _sharpness(own) * np.log(own.sum() / max(q, 1e-3 * own.sum())), np.log(unexplained / (left + 0.02 * unexplained))
-        if T['dbg'] is not None: T['dbg'].append((*parts, _sharpness(own), np.log(kept), np.log(left/(precision@both))))
-        scores.append(T['w1'] * parts[0] + (1 - T['w1']) * (parts[1] + T['wr'] * parts[2] + T['shift']))
-    return np.array(scores)
 
 
 def _code(face: AlignedFace, tools: Tools) -> Array:

@@ -12,8 +12,8 @@ from scan3d.core.pose import dot, motion, move, nearest_rotation, turn, unit
 from scan3d.model.head import HeadModel
 from scan3d.photo.anchors import Anchors
 
-USUAL_NEARNESS = 1 / 1000
-NEARNESS_SPREAD = 1 / 1500
+USUAL_NEARNESS = 1 / 900
+NEARNESS_SPREAD = 1 / 8000  # held tight: the mesh network draws every face as if it were close
 IDENTITY_MODES = 80  # a photo says nothing about the others
 CAMERA = 7  # parameters: turn (3), shift (2), scale, nearness
 HIDDEN = -0.1  # cosine to the camera, below which a point is the network's guess
@@ -80,6 +80,12 @@ def view_slopes(view: View, points: Array, directions: Array) -> tuple[Array, Ar
     axes = np.c_[across, outward * grown * view.nearness]
     slopes = np.c_[np.cross(seen - view.pose[:3, 3], axes), across, outward, outward * grown * seen[:, 2:] / 1000]
     return slopes, axes @ view.pose[:3, :3]
+
+
+def pixel_slopes(view: View, points: Array) -> Array:
+    """(n, 2, 7): mm to the right and down for each parameter of the view."""
+    directions = np.tile(np.eye(2), (len(points), 1))
+    return view_slopes(view, points.repeat(2, axis=0), directions)[0].reshape(-1, 2, CAMERA)
 
 
 def nudged(view: View, change: Array) -> View:

@@ -28,7 +28,10 @@ def log_brightness(portrait: Portrait, blur: float) -> Array:
 
 def sample(image: Array, pixels: Array) -> Array:
     """Bilinear values of an image at pixels (n, 2)."""
-    return cv2.remap(image, pixels[None].astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
+    # OpenCV takes no map longer than 32767, so the list is folded.
+    folded = np.resize(pixels.astype(np.float32), (len(pixels) // 1024 + 1, 1024, 2))
+    values = cv2.remap(image, folded, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(-1, *image.shape[2:])[: len(pixels)]
 
 
 def fit_light(normals: Array, brightness: Array, weights: Array) -> Array:

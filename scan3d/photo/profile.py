@@ -5,15 +5,16 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import View
-from scan3d.core.pose import head_rotation, motion, move, unit
+from scan3d.core.pose import head_rotation, motion, unit
 from scan3d.model.head import HeadModel
 from scan3d.photo.anchors import Anchors
 from scan3d.photo.camera_fit import USUAL_NEARNESS, Clues, fit_views
 
-PROFILE_YAW = 85.0
+PROFILE_YAW = 88.0
 EAR = np.array([74.0, 18.0, -112.0])  # the left tragus
-POINT_ERRORS = np.array([3.0, 3.0, 4.0, 6.0])  # mm: eye, nose, mouth, ear
+POINT_ERRORS = np.array([3.0, 3.0, 4.0, 5.0, 7.0])  # mm: the near eye, the far one behind it, nose, mouth, ear
 LEVELS = np.arange(62.0, -72.0, -2.0)  # heights of the outline's points, from brow to chin
+UNDER_CHIN = np.arange(-23.0, -50.0, -3.0)  # and their depths along the jaw's underside
 REACHES = (14, 10, 7, 5, 3, 3)  # mm searched across the outline, round by round
 STRIDE = 0.5  # mm
 STIFFNESS = 0.05  # cost of a squared step between the offsets of neighbouring points
@@ -30,8 +31,8 @@ def fit_profile(model: HeadModel, pixels: Array, points: Array) -> tuple[View, A
     side = 1 if points[2, 0] > points[4:, 0].mean() else -1  # a head turned to its left shows its right
     near = 0 if side > 0 else 1
     ear = np.linalg.norm(model.mean - EAR * (-side, 1, 1), axis=1).argmin()
-    numbers = np.r_[model.landmark_numbers(["pu_r" if side > 0 else "pu_l", "prn", "sto"]), ear]
-    marks = Clues(Anchors.at_vertices(model, numbers), points[[near, 2, 3, 4 + near]], POINT_ERRORS)
+    numbers = np.r_[model.landmark_numbers([*["pu_r", "pu_l"][::side], "prn", "sto"]), ear]
+    marks = Clues(Anchors.at_vertices(model, numbers), points[[near, near, 2, 3, 4 + near]], POINT_ERRORS)
     view = _side_view(marks, side, (len(pixels) - 1) / 2)
     weights, colours = np.zeros((1, len(model.modes))), cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
     colours = cv2.GaussianBlur(colours * np.float32((1, 2, 2)), (0, 0), 0.8)
@@ -58,15 +59,18 @@ def _outline(model: HeadModel, view: View, weights: Array, colours: Array, side:
     forward = side * np.array([-up[1], up[0]])
     level = np.abs(model.mean[:, 1] - LEVELS[:, None]) < 1.6
     level &= (np.abs(model.mean[:, 0]) < 25) & (model.mean[:, 2] > -45)
-    numbers = np.unique(np.where(level, seen @ forward, -np.inf).argmax(1)[level.any(1)])
-    numbers = numbers[np.argsort(-move(view.pose, vertices[numbers])[:, 1])]
+    front = np.where(level, seen @ forward, -np.inf).argmax(1)[level.any(1)]
+    under = (np.abs(model.mean[:, 2] - UNDER_CHIN[:, None]) < 2.5) & (np.abs(model.mean[:, 0]) < 10)
+    under &= (model.mean[:, 1] < -65) & (model.mean[:, 1] > -95)
+    chin = np.where(under, -seen @ up, -np.inf).argmax(1)[under.any(1)]
+    numbers = np.array([*dict.fromkeys([*front, *chin])])
     along = cv2.GaussianBlur(np.gradient(seen[numbers], axis=0), (1, 5), 1)
     outward = unit(side * along[:, ::-1] * (1, -1) + 0.3 * forward * np.linalg.norm(along, axis=1, keepdims=True))
 
     offsets = np.arange(-reach - 3, reach + 3.1, STRIDE)
     places = seen[numbers, None] + outward[:, None] * (offsets * view.scale)[:, None]
     strips = cv2.remap(colours, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    beyond = cv2.remap(colours, (seen[numbers, None] + forward * view.scale * (reach + 8)).astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    beyond = cv2.remap(colours, (seen[numbers, None] + unit(outward + 2 * forward)[:, None] * view.scale * (reach + 8)).astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     foreign = np.linalg.norm(strips - cv2.medianBlur(beyond, 5), axis=2)
     drop = np.tanh(foreign[:, :-4] / 15) - np.tanh(foreign[:, 4:] / 15)
     path = _best_path(drop)
