@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
-from scan3d.core.errors import Scan3dError
+from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.pose import motion, move, nearest_rotation, turn
 from scan3d.core.scan import Scan
 from scan3d.surface.normals import plane_normals
@@ -13,6 +13,7 @@ from scan3d.surface.tree import Tree, build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
 ICP_POINTS = 1500  # more do not make a rigid pose better than a scanner's own accuracy
+LEAST_OVERLAP = 0.03
 SETTLED = 0.01  # of the spacing: a step that moves no point further ends the search
 
 
@@ -47,7 +48,10 @@ def icp(source: Scan, target: Scan, *, start: Array | None = None, reach: float 
     rng = np.random.default_rng(0)
     points = points[np.sort(rng.choice(len(points), min(len(points), ICP_POINTS), replace=False))]
     reach = reach or 0.3 * float(points.std(0).max())
-    return slide(points, None, build_tree(fixed), np.eye(4) if start is None else start, reach)
+    found = slide(points, None, build_tree(fixed), np.eye(4) if start is None else start, reach)
+    if found.overlap < LEAST_OVERLAP:
+        raise NotComparableError(f"{source.name}: it and {target.name} do not overlap; give a nearer start, or a longer reach")
+    return found
 
 
 def slide(

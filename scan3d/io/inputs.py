@@ -123,7 +123,7 @@ def _is_manifest(path: Path) -> bool:
         return False
     start = _start(path).replace(b"\0", b"")
     named = re.search(rb'(?im)(^|[,;|\t\xbf\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
-    return bool(named or len(re.findall(rb"\.[A-Za-z]{3}", start)) > max(start.count(b"\n") / 2, 0))
+    return bool(named or len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1))
 
 
 def _folder(folder: Path) -> list[Input]:

@@ -16,9 +16,9 @@ from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, numbers, runs_between_markers, whole
 from scan3d.io.parts import merge
 
-STRING = rb'"(?:[^"\\]|\\.)*+"'
+STRING = rb'"(?:[^"\\]|\\.)*+"?'
 # A whole run of numbers is one token.
-TOKEN = re.compile(STRING + rb"|[{}]|(?:[-+.\d][-+.\deE\s]*+)(?![A-Za-z])|[^\s{}\"]+")
+TOKEN = re.compile(STRING + rb"|[{}]|(?:[-+]?\.?\d[-+.\deE]*+\s*+)++|[^\s{}\"]+")
 VRML1_TRANSFORMS = {b"Transform", b"Translation", b"Rotation", b"Scale", b"MatrixTransform"}
 
 

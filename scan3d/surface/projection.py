@@ -7,22 +7,27 @@ those that most of their vertices agree on are kept first.
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
-from scan3d.surface.normals import PLANE_NEIGHBOURS, fit_planes, outward
+from scan3d.surface.normals import fit_planes, outward
+from scan3d.surface.sampling import voxels
+from scan3d.surface.topology import WELD_TOLERANCE
 from scan3d.surface.tree import build_tree, nearest, spacing_of
 
 REACH = 8.0  # usual spacings; a wider gap is a hole
 TIE_BREAK = 0.1  # of a squared spacing: without it the corners of a regular grid would disagree
-MOST = PLANE_NEIGHBOURS + 4  # sides of a cell
+NEIGHBOURS = 24
+MOST = 14  # sides of a cell
 
 
 def local_projection(points: Array, viewpoint: Array | None = None) -> Array:
     """Triangles (m, 3) over finite points (n, 3)."""
-    tree = build_tree(points)
+    width = float(np.ptp(points[:: 1 + len(points) // 1000], axis=0).max()) or 1.0
+    distinct = np.unique(voxels(points - points[0], WELD_TOLERANCE * width)[1], return_index=True)[1]
+    tree = build_tree(points[distinct])
     spacing = spacing_of(tree)
-    neighbours = nearest(tree, tree.points, PLANE_NEIGHBOURS, REACH * spacing)
+    neighbours = nearest(tree, tree.points, NEIGHBOURS, REACH * spacing)
     normals = outward(tree.points, fit_planes(tree.points, neighbours), neighbours, viewpoint)
-    bias = np.random.default_rng(0).random(len(points)) * TIE_BREAK * spacing**2
-    return tree.order[_agreed(_cells(tree.points, normals, neighbours, bias, REACH * spacing / 2))]
+    bias = np.random.default_rng(0).random(len(distinct)) * TIE_BREAK * spacing**2
+    return distinct[tree.order][_agreed(_cells(tree.points, normals, neighbours, bias, REACH * spacing / 2))]
 
 
 @kernel
@@ -45,10 +50,10 @@ def _cells(points: Array, normals: Array, neighbours: Array, bias: Array, half: 
             x, y = points[j, 0] - points[p, 0], points[j, 1] - points[p, 1]
             z = points[j, 2] - points[p, 2]
             square = x * x + y * y + z * z
-            if j < 0 or (square == 0 and j >= p):
+            if j < 0 or j == p:
                 continue
             u, v = x * ux + y * uy + z * uz, x * vx + y * vy + z * vz
-            limit = (square + bias[p] - bias[j]) / 2 if square else -1.0  # a twin gets no cell
+            limit = (square + bias[p] - bias[j]) / 2
             count = 0
             for k in range(sides):
                 after = k + 1 if k + 1 < sides else 0

@@ -1,0 +1,78 @@
+"""Surfaces with known answers, and simulated people. Each is made once."""
+
+import json
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import trimesh
+
+import scan3d
+from scan3d import Mesh, Sitting
+from scan3d.core.pose import motion, turn
+from scan3d.surface.triangulate import grid_triangles
+
+COMMAND = [sys.executable, "-m", "scan3d"]
+
+
+def sphere(radius=50.0, detail=4):
+    ball = trimesh.creation.icosphere(detail, radius)
+    return Mesh(ball.vertices, ball.faces)
+
+
+def sheet(height, half=40.0, step=1.0):
+    """The surface z = height(x, y), facing +z."""
+    x, y = np.meshgrid(np.arange(-half, half + step, step), np.arange(half, -half - step, -step))
+    points = np.dstack([x, y, height(x, y) + 0 * x])
+    return Mesh(points.reshape(-1, 3), grid_triangles(points))
+
+
+def bumps(x, y):
+    return 6 * np.sin(x / 9) * np.cos(y / 13) + x * y / 150
+
+
+def random_motion(seed, degrees=180.0, shift=100.0):
+    rng = np.random.default_rng(seed)
+    axis = rng.normal(size=3)
+    return motion(turn(np.radians(degrees) * rng.uniform(0.5, 1) * axis / np.linalg.norm(axis)), rng.uniform(-shift, shift, 3))
+
+
+@cache
+def truth(person=0, seed=0, **sitting):
+    return scan3d.simulate(person, Sitting(**sitting), seed=seed)
+
+
+@cache
+def face(person=0, seed=0, **sitting):
+    return scan3d.process(truth(person, seed, **sitting).scan)
+
+
+@cache
+def mesh(person=0, seed=0, **sitting):
+    """A light mesh of a scan, with no hint of its unit or its sensor."""
+    full = scan3d.triangulate(scan3d.remove_spikes(truth(person, seed, sensor="phone", noise=0.1, **sitting).scan))
+    return Mesh(full.points, full.triangles, colours=full.colours)
+
+
+@cache
+def shot(person=0, seed=0, **sitting):
+    return scan3d.simulate_photo(person, Sitting(**sitting), seed=seed)
+
+
+@cache
+def portrait(person=0, seed=0, **sitting):
+    return scan3d.process(shot(person, seed, **sitting).photo)
+
+
+def landmark_error(found, true, names=("prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l")):
+    return np.mean([np.linalg.norm(np.subtract(found[name], true[name])) for name in names])
+
+
+def run(*words, **options):
+    """The command in a process of its own."""
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, check=False, **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
