@@ -3,7 +3,7 @@
 from scan3d.align.frame import face_frame, head_grid, resample
 from scan3d.align.landmarks import SPACING, fit_closely, place_landmarks
 from scan3d.align.locate import Sighting, find_face, scaling
-from scan3d.align.quality import assess, check_face, scan_noise
+from scan3d.align.quality import assess, scan_noise
 from scan3d.clean.clutter import remove_clutter, uncover
 from scan3d.clean.smoothing import smooth
 from scan3d.clean.spikes import remove_spikes
@@ -36,8 +36,7 @@ def _align(sighting: Sighting, model: HeadModel, settings: Settings) -> AlignedF
     mesh, view = uncover(triangulate(head, method=settings.triangulation), sighting.fit.pose)
 
     tree = build_tree(even_points(mesh, SPACING))
-    fit = fit_closely(model, mesh, tree, sighting.fit, view)
-    check_face(model, fit)
+    fit = fit_closely(model, mesh, tree, sighting.fit, view, noise)
     marks, estimated = place_landmarks(model, fit, tree)
     marks, estimated = marks | (mesh.landmarks or {}), estimated.difference(mesh.landmarks or ())
     frame = face_frame(model, fit, marks, tree)

@@ -62,7 +62,7 @@ def fit_head(
     for number, step in enumerate([*steps, steps[-1]]):
         own, across, back = points[: step.samples], normals[: step.samples], np.linalg.inv(pose)
         placed = move(pose, own)
-        found = nearest(tree, placed, 3, 2.5 * step.scale + spacing)
+        found = nearest(tree, placed, 1 if step.scale > 2 else 3, 2.5 * step.scale + spacing)
         gaps, trust, targets = pair_up(
             placed, across @ pose[:3, :3].T, tree.points, found, 0.7 * spacing + 0.2 * step.scale, step.scale
         )

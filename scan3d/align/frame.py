@@ -15,7 +15,7 @@ from scan3d.surface import cylinder
 from scan3d.surface.tree import Tree
 
 RIGID_LANDMARKS = ("n", "prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "al_r", "al_l")
-RIGID_SAMPLES = 1200
+RIGID_SAMPLES = 700
 OPEN_MOUTH = 4.0  # mm more between the lips than at rest
 FACE_MARGIN = 19  # cells around the model's samples that still count as face
 
@@ -27,7 +27,7 @@ def face_frame(model: HeadModel, fit: HeadFit, marks: dict[str, Array], tree: Tr
     coarse = procrustes(at_rest, np.array([marks[name] for name in RIGID_LANDMARKS]))
     points, normals = (part[:RIGID_SAMPLES] for part in sample_surface(model, weights))
     firm = (model.rigidity * fit.trust)[:RIGID_SAMPLES]
-    frame = np.linalg.inv(slide(points, normals, tree, coarse, 4.0, weights=firm, steps=6).transform)
+    frame = np.linalg.inv(slide(points, normals, tree, coarse, 4.0, weights=firm, steps=3).transform)
     frame[:3, 3] -= move(frame, marks["prn"])
     return frame
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align.fit import FINE, fit_head
-from scan3d.align.locate import Sighting, find_face, in_millimetres
-from scan3d.align.quality import check_face, scan_noise
+from scan3d.align import landmarks
+from scan3d.clean.clutter import uncover
+from scan3d.align.locate import Sighting, find_face, in_millimetres, within
+from scan3d.align.quality import scan_noise
 from scan3d.align.rigid import slide
 from scan3d.align.views import SPACING, PlacedView, align_together
 from scan3d.clean.smoothing import denoise
@@ -39,9 +40,8 @@ class Fusion:
 
 def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
     def accept(sighting: Sighting) -> tuple[str, Array]:
-        tree = build_tree(even_points(sighting.head(), 3.0))
-        fit = fit_head(model, tree, sighting.fit, FINE[:5], spacing=3.0, viewpoint=sighting.scan.viewpoint)
-        check_face(model, fit)
+        mesh, view = uncover(triangulate(denoise(sighting.head())), sighting.fit.pose)
+        fit = landmarks.fit_closely(model, mesh, build_tree(even_points(mesh, landmarks.SPACING)), sighting.fit, view, 0)
         return sighting.unit, np.linalg.inv(fit.pose)
 
     places, heads = {}, {}
@@ -71,8 +71,7 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
 
 def _head(scan: Scan, pose: Array) -> tuple[Mesh, float]:
     """The head's part of a view, meshed in the face frame, and its noise."""
-    offsets = scan.points - move(np.linalg.inv(pose), HEAD_CENTRE)
-    head = keep_vertices(scan, dot(offsets, offsets) < HEAD_RADIUS**2)
+    head = keep_vertices(scan, within(scan.points, move(np.linalg.inv(pose), HEAD_CENTRE), HEAD_RADIUS))
     noise = scan_noise(head)
     mesh = with_vertex_colours(triangulate(denoise(head) if noise > 0.3 else remove_spikes(head)))
 
@@ -89,7 +88,7 @@ def _beside_another(scan: Scan, views: dict[int, PlacedView], places: dict[int, 
     """A pose for a view with no face, tried from that of each view taken from well to one side."""
     points, best, found = even_points(scan, 6.0), 150.0, None
     for i in sorted(views, key=lambda i: abs(places[i][2, 2]))[:8]:
-        near = points[np.linalg.norm(move(places[i], points) - HEAD_CENTRE, axis=1) < HEAD_RADIUS]
+        near = points[within(move(places[i], points), HEAD_CENTRE, HEAD_RADIUS)]
         if len(near) > best:
             fit = slide(near, None, views[i].tree, places[i], 25.0)
             if fit.overlap * len(near) > best and fit.residual < 1 + views[i].noise:

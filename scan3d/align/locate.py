@@ -10,12 +10,13 @@ import numpy as np
 from scan3d.align.finder import FACE_CENTRE, guess_poses
 from scan3d.align.fit import ROUGH, fit_head, start_fit
 from scan3d.align.patches import POINT_SPACING
+from scan3d.align.quality import NOT_A_FACE
 from scan3d.align.rigid import procrustes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, move
-from scan3d.core.scan import MILLIMETRES, Mesh, RangeImage, Scan
+from scan3d.core.scan import MILLIMETRES, Cloud, Mesh, RangeImage, Scan
 from scan3d.model.head import HeadModel
 from scan3d.surface.sampling import even_points, voxels
 from scan3d.surface.topology import keep_vertices
@@ -28,7 +29,7 @@ SCENE_WIDTHS = (60.0, 250.0, 20_000.0)  # mm: the least, the likeliest and the m
 HEAD_RADIUS = 135.0  # mm about the face's centre
 LEAST_POINTS = 150
 FINEST = 0.7  # mm; closer points of a cloud add time, and nothing to the grid
-LEAST_VOTES = 0.6
+LEAST_VOTES = 1.0
 RIVAL_VOTES = 0.3  # of the best guess's; a guess with fewer is not tried
 PINS_AGREE = 12.0  # mm between given landmarks and the mean head's, on average
 
@@ -43,15 +44,19 @@ class Sighting:
 
     def head(self) -> Scan:
         """The part of the scan around the face."""
-        offsets = self.scan.points - move(self.fit.pose, FACE_CENTRE)
-        near = dot(offsets, offsets) < HEAD_RADIUS**2
+        scan, centre = self.scan, move(self.fit.pose, FACE_CENTRE)
+        if isinstance(scan, RangeImage) and (some := within(scan.points[::4, ::4], centre, HEAD_RADIUS)).any():
+            spans = (4 * np.flatnonzero(some.any(axis))[[0, -1]] for axis in (1, 0))
+            scan = scan.window(*(slice(max(first - 3, 0), last + 4) for first, last in spans))
+        near = within(scan.points, centre, HEAD_RADIUS)
         if near.sum() < LEAST_POINTS:
             raise NoFaceError(f"no face found: the likeliest place has only {near.sum()} points")
-        if not isinstance(self.scan, RangeImage):
-            return _thinned(keep_vertices(self.scan, near))
-        rows, columns = (np.flatnonzero(near.any(axis)) for axis in (1, 0))
-        window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-        return keep_vertices(self.scan.window(*window), near[window])
+        return _thinned(keep_vertices(scan, near))
+
+
+def within(points: Array, centre: Array, radius: float) -> Array:
+    offsets = points - centre
+    return dot(offsets, offsets) < radius**2
 
 
 def find_face(scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighting], Result]) -> Result:
@@ -66,7 +71,7 @@ def find_face(scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighti
             return accept(sighting)
         except NoFaceError as refusal:
             refusals.append(str(refusal))
-    cause = refusals[0] if refusals else "no face found: nothing in it is shaped like one"
+    cause = refusals[0] if refusals else NOT_A_FACE
     raise NoFaceError(f"{cause}; {_remedy(scan, model, accept)}")
 
 
@@ -104,8 +109,7 @@ def rough_fits(scan: Scan, model: HeadModel) -> list[HeadFit]:
     fits = []
     for guess in guesses:
         if guess.votes > max(LEAST_VOTES, RIVAL_VOTES * guesses[0].votes):
-            offsets = points - move(guess.pose, FACE_CENTRE)
-            tree = build_tree(points[dot(offsets, offsets) < HEAD_RADIUS**2])
+            tree = build_tree(points[within(points, move(guess.pose, FACE_CENTRE), HEAD_RADIUS)])
             start = start_fit(model, guess.pose)
             fits.append(fit_head(model, tree, start, ROUGH, spacing=POINT_SPACING, viewpoint=scan.viewpoint))
     return sorted(fits, key=lambda fit: -fit.trust.sum())
@@ -120,7 +124,7 @@ def scaling(factor: float) -> Array:
 
 
 def _thinned(scan: Scan) -> Scan:
-    if isinstance(scan, Mesh) or len(scan.points) < 100_000:
+    if not isinstance(scan, Cloud) or len(scan.points) < 100_000:
         return scan
     points, cubes = voxels(scan.points, FINEST)
     one = np.empty(len(points), int)

@@ -15,18 +15,30 @@ from scan3d.surface.triangulate import as_cloud
 
 SEEN = 0.25  # the trust from which a sample counts as measured
 LEAST_COVERAGE = 0.2
-LEAST_FEATURES = 0.2  # share of the nose and eyes
-MOST_STRAIN = 1.6  # root mean square identity weight; real faces are near 0.9
+LEAST_FEATURES = 0.15  # share of the nose and eyes
+# The spotter's error, in mm, on the surer half of its landmarks; and the root mean square weight of
+# the broadest identity modes. For each: what is usual on a face, and what no face reaches.
+DOUBTS, STRAINS = (0.6, 1.25), (1.1, 2.2)
+BOTH = 1.3  # how far towards those limits the two may go together
+BROAD_MODES = 30
+NOT_A_FACE = "no face found: nothing in it is shaped like one"
 
 
-def check_face(model: HeadModel, fit: HeadFit) -> None:
+def oddness(errors: Array, noise: float) -> float:
+    """From 0 for features as clear as a face's usually are, to 1 for none."""
+    doubt = np.sort(errors.mean(1))[: len(errors) // 2].mean() / max(1, noise) ** 0.3
+    return float(np.interp(doubt, DOUBTS, (0, 1)))
+
+
+def check_face(model: HeadModel, fit: HeadFit, odd: float) -> None:
     """Refuse a fit that rests on too little, or that had to bend past any human face."""
     x, y, _ = np.abs(model.samples - (0, 20, 0)).T
     seen, features = fit.trust > SEEN, (x < 45) & (y < 32)
     if seen.mean() < LEAST_COVERAGE or seen[features].mean() < LEAST_FEATURES:
         raise NoFaceError(f"no face found: the likeliest place shows only {seen.mean():.0%} of one")
-    if np.sqrt(np.mean(fit.weights[len(model.expression) :] ** 2)) > MOST_STRAIN:
-        raise NoFaceError("no face found: nothing in it is shaped like one")
+    strain = np.interp(np.sqrt(np.mean(fit.weights[len(model.expression) :][:BROAD_MODES] ** 2)), STRAINS, (0, 1))
+    if strain == 1 or strain + odd > BOTH:
+        raise NoFaceError(NOT_A_FACE)
 
 
 def scan_noise(scan: Scan) -> float:

@@ -84,7 +84,7 @@ def slide(
         change = np.linalg.solve(system + np.diag(1e-6 * system.diagonal() + 1e-12), weighted @ gaps)
         rotation = turn(change[:3])
         pose = motion(rotation, centre - rotation @ centre + change[3:]) @ pose
-        wanted = max(4 * np.sqrt(trust @ gaps**2 / trust.sum()), spacing / 4)
+        wanted = max(3 * np.median(np.abs(gaps[trust > 0])), spacing / 4)
         converged = wanted > 0.8 * scale and np.abs(slopes @ change).max() < SETTLED * spacing
         scale = min(scale, max(wanted, scale / 2))
     on = trust > 0.1

@@ -84,7 +84,9 @@ def _smoothest(depth: Array, holes: Array, order: int) -> Array:
         stencils += [([0, 1, width, width + 1], [2**0.5 * s for s in (1, -1, -1, 1)])]
     entries, known = [], np.empty(0)
     for offsets, weights in stencils:
-        cells = np.unique(unknown[:, None] - offsets)[:, None] + offsets
+        starts = np.zeros(len(values), bool)
+        starts[unknown[:, None] - offsets] = True
+        cells = np.flatnonzero(starts)[:, None] + offsets
         cells = cells[np.isfinite(values[cells]).all(1)]
         columns = np.searchsorted(unknown, cells).clip(None, len(unknown) - 1)
         row, tap = np.nonzero(unknown[columns] == cells)
@@ -93,5 +95,5 @@ def _smoothest(depth: Array, holes: Array, order: int) -> Array:
     taps, rows, columns = map(np.concatenate, zip(*entries))
     matrix = csr_array((taps, (rows, columns)), shape=(len(known), len(unknown)))
     patch = depth.copy()
-    patch[holes] = spsolve((matrix.T @ matrix).tocsc(), -(matrix.T @ known))
+    patch[holes] = spsolve((matrix.T @ matrix).tocsc(), -(matrix.T @ known), "MMD_AT_PLUS_A")
     return patch

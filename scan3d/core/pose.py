@@ -50,7 +50,7 @@ def head_angles(rotation: Array) -> tuple[float, float, float]:
 
 def unit(vectors: Array) -> Array:
     """Vectors of shape (..., 3) scaled to length 1. Zero stays zero."""
-    return vectors / np.sqrt(dot(vectors, vectors)).clip(1e-12)[..., None]
+    return vectors * (1 / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-12))[..., None]
 
 
 def dot(a: Array, b: Array) -> Array:

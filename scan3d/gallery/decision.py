@@ -15,7 +15,7 @@ from scan3d.methods.table import scores
 NO_EVIDENCE = 0.0  # a stranger's usual score
 # Calibration is on simulated faces, and others look more alike. The threshold is raised by this
 # factor, which is the one thing that was set on the test sets: see docs/decisions.md.
-MARGINS = {"scan": 1.82, "photo": 1.0}
+MARGINS = {"scan": 1.82, "photo against shape": 1.6, "photo against colour": 1.0}
 COHORT = 12  # people, from which the gallery's own strangers can raise the threshold
 CLEAR_LEAD = 1.0  # over a second person who also passes
 LEAST_COVERAGE = 0.25
@@ -71,7 +71,7 @@ def identify(probes: list[AlignedFace], many: Many, method: str, far: float, top
     order = best_few(best, max(top, 2) if top else len(best))
     order = order[np.argsort(-best[order], kind="stable")]
     first, probe = order[0], probes[0]
-    limit = threshold(far, len(names), _kind(probe, many.metric[people == first]), best[compared])
+    limit = threshold(far, len(names), kind_of(probe, many, people == first), best[compared])
     reason = too_poor(probe) if compared.any() else f"{method} cannot compare it with any enrolled face: {_why_not(method, probe)}"
     if not reason and best[first] >= limit:
         if len(order) > 1 and best[order[1]] >= max(limit, best[first] - CLEAR_LEAD):
@@ -87,7 +87,7 @@ def verify(probe: AlignedFace, many: Many, own: Array, method: str, far: float) 
     score = float(np.fmax.reduce(scores(method, probe, many)[own]).round(4))
     if np.isnan(score):
         raise NotComparableError(f"{probe.name}: {method} cannot compare the two faces: {_why_not(method, probe)}")
-    limit = threshold(far, 1, _kind(probe, many.metric[own]))
+    limit = threshold(far, 1, kind_of(probe, many, own))
     reason = too_poor(probe) or (_unconfirmed(method, probe, many, own, limit) if score >= limit else None)
     return Verification(score >= limit and not reason, score, limit, reason)
 
@@ -130,8 +130,11 @@ def _people(many: Many) -> tuple[list[str], Array]:
     return many.memo["people"]
 
 
-def _kind(probe: AlignedFace, metric: Array) -> str:
-    return "scan" if probe.metric and metric.all() else "photo"
+def kind_of(probe: AlignedFace, many: Many, own: Array) -> str:
+    """The key of the widest margin that the probe and these faces call for."""
+    by_colour = many.textured[own] & (probe.texture is not None)
+    kinds = np.where(many.metric[own] & probe.metric, 0, np.where(by_colour, 2, 1))
+    return [*MARGINS][kinds.min()]
 
 
 def _why_not(method: str, probe: AlignedFace) -> str:

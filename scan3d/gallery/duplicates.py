@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.gallery.decision import threshold
+from scan3d.gallery.decision import kind_of, threshold
 from scan3d.methods.base import Faces, Many
 from scan3d.methods.shape import CODE
 from scan3d.methods.table import scores
@@ -28,7 +28,7 @@ def find_duplicates(many: Many, far: float) -> list[Duplicate]:
     pairs = max(len(many) * (len(many) - 1) / 2, 1)
     for i, j, score in _scored_pairs(many):
         a, b = sorted((many.subjects[i], many.subjects[j]))
-        if a != b and score >= threshold(far, pairs, "scan" if many.metric[[i, j]].all() else "photo"):
+        if a != b and score >= threshold(far, pairs, kind_of(many.face(i), many, np.array([j]))):
             found[a, b] = max(round(float(score), 4), found.get((a, b), -np.inf))
     return sorted((Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score)
 

@@ -53,7 +53,7 @@ def fit_views(
         for i, (view, own) in enumerate(zip(views, clues)):
             columns = np.r_[i * 6 : i * 6 + 6, free + i, free + count + e * i + np.arange(e), -shared:0]
             for clue in own:
-                slopes, gaps, precision = _rows(clue, view, weights[i], e + shared, patient=step < 2)
+                slopes, gaps, precision = clue_rows(clue, view, weights[i], e + shared, patient=step < 2)
                 wide = np.zeros((len(gaps), free + count * (1 + e) + shared), np.float32)
                 wide[:, columns] = slopes
                 rows.append((wide, gaps, precision))
@@ -100,7 +100,8 @@ def facing(view: View, points: Array, normals: Array) -> Array:
     return dot(normals, unit(view.viewpoint - points))
 
 
-def _rows(clue: Clues, view: View, weights: Array, count: int, *, patient: bool) -> tuple[Array, Array, Array]:
+def clue_rows(clue: Clues, view: View, weights: Array, count: int, *, patient: bool = False) -> tuple[Array, Array, Array]:
+    """Slopes for the view and `count` modes, gaps in mm, and precision. `patient` trusts outliers."""
     points, errors, modes = clue.anchors.at(weights), clue.errors, clue.anchors.modes
     misses = (clue.pixels - view.project(points)) / view.scale
     directions = clue.directions

@@ -36,7 +36,7 @@ def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) 
             detections = [d for square in squares for d in detect(picture, square, WORTH_A_LOOK)]
             for detection in sorted(detections, key=lambda d: -d.confidence):
                 if not any(_same(detection.square, face.square) for face in found):
-                    found += _confirmed(picture, detection)
+                    found += _confirmed(picture, detection, (0,) if upright else (0, 90, 180, 270))
             if enough:
                 break
         if found:
@@ -63,7 +63,12 @@ def square_around(mesh: Array) -> Square:
     return Square(*(low + high) / 2 @ axes, (high - low).max(), np.arctan2(dy, dx))
 
 
-def _confirmed(picture: Pyramid, detection: Detection) -> list[Found]:
+def _confirmed(picture: Pyramid, detection: Detection, angles: tuple[int, ...]) -> list[Found]:
+    # Both networks will take an upturned face for an upright one, but the detector is less sure.
+    around = detection.square._replace(side=2.2 * detection.square.side)
+    turns = (around._replace(angle=around.angle + angle) for angle in np.radians(angles))
+    again = [d for square in turns for d in detect(picture, square, WORTH_A_LOOK) if _same(d.square, detection.square)]
+    detection = max(again or [detection], key=lambda d: d.confidence)
     dx, dy = detection.points[1] - detection.points[0]
     square, mesh, presence = follow(picture, detection.square._replace(angle=np.arctan2(dy, dx)))
     if presence > PRESENT and _same(square, detection.square):

@@ -17,7 +17,8 @@ from scan3d.photo.process import face_of, mesh_clues
 
 ROUNDS = 4
 SHADE_ERROR = 0.06  # of log brightness between neighbouring samples, of which there are thousands
-T = dict(rho=0.8, prior=1.0, blur=1.5)
+SHARED = 0.4  # how much of the skin's own colour two neighbouring samples are taken to share
+BLUR = 1.5  # mm
 
 
 def joint_fit(model: HeadModel, faces: Sequence[AlignedFace], *, shading: bool) -> list[AlignedFace]:
@@ -55,7 +56,7 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
     modes, rows, before = np.s_[e : e + count], rows.copy(), earlier_neighbours(model)
     start, normals = rows[0, modes].copy(), sample_surface(model, rows[0])[1]
     tilts = np.stack([sample_surface(model, rows[0] + 0.3 * step)[1] - normals for step in np.eye(len(rows[0]))[modes]], 2) / 0.3
-    images = [log_brightness(portrait, T['blur']) for portrait in portraits]
+    images = [log_brightness(portrait, BLUR) for portrait in portraits]
     for _ in range(ROUNDS):
         parts = []
         for portrait, image, row in zip(portraits, images, rows):
@@ -68,11 +69,11 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
             sliding = view_slopes(view, points, slope)[1]
             slopes = (turning[:, None] @ tilts - sliding[:, None] @ model.sample_modes[..., modes])[:, 0]
             terms, gaps = harmonics(normals), level[:, 0] - shade
-            terms, slopes, gaps = (a - T['rho'] * a[before] for a in (terms, slopes, gaps))
+            terms, slopes, gaps = (a - SHARED * a[before] for a in (terms, slopes, gaps))
             precision = np.minimum(trust, trust[before]) / (SHADE_ERROR**2 + 4 * gaps**2)
             # What a change of light could explain says nothing about shape.
             slopes -= terms @ np.linalg.solve(terms.T * precision @ terms + 1e-6 * np.eye(9), terms.T * precision @ slopes)
             parts.append((slopes.astype(np.float32), gaps, precision))
         slopes, gaps, precision = map(np.concatenate, zip(*parts))
-        rows[:, modes] += solve_step(slopes, gaps, precision, rows[0, modes] - start, np.full(count, T['prior']))
+        rows[:, modes] += solve_step(slopes, gaps, precision, rows[0, modes] - start, np.ones(count))
     return rows

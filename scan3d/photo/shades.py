@@ -24,10 +24,11 @@ class Grain(NamedTuple):
     shared: float  # how much of the skin's own colour two neighbouring samples are taken to share
     relative: float  # 1 judges the misfit against the photo's own contrast there; 0, as it is
     falloff: float  # how freely brightness may drift across the face
+    sharpness: float  # a power on the misfit, which makes strangers' spread alike at every grain
 
 
 # At these pixels a millimetre. A coarse photo has lost the creases, and keeps only the broad shades.
-GRAINS = {0.5: Grain(0.2, 0.0, 0.0, 0.01), 1.0: Grain(0.04, 0.5, 1.0, 0.0)}
+GRAINS = {0.5: Grain(0.12, 0.5, 0.0, 0.01, 0.3), 1.0: Grain(0.04, 0.5, 1.0, 0.0, 1.0)}
 
 
 def fit_shades(
@@ -60,7 +61,7 @@ def fit_shades(
                 light += step[:, CAMERA:]
         misfit, contrast, overlap = sums.T + 1e-6
         misfit /= contrast**grain.relative * overlap ** (1 - grain.relative)
-        misfits[chunk] = np.where(overlap > LEAST_OVERLAP * trust.sum(), misfit, np.nan)
+        misfits[chunk] = np.where(overlap > LEAST_OVERLAP * trust.sum(), misfit**grain.sharpness, np.nan)
     return misfits, changes
 
 

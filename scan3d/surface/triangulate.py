@@ -8,7 +8,7 @@ from scan3d.core.arrays import Array, kernel
 from scan3d.core.errors import Scan3dError, require
 from scan3d.core.pose import dot
 from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
-from scan3d.surface.normals import cloud_normals, vertex_normals
+from scan3d.surface.normals import cloud_normals
 from scan3d.surface.projection import local_projection
 from scan3d.surface.topology import keep_triangles
 from scan3d.surface.tree import build_tree, nearest, spacing_of
@@ -43,8 +43,9 @@ def as_cloud(scan: Scan) -> Cloud:
 
 def facing_outwards(mesh: Mesh) -> Mesh:
     """The mesh, turned inside out if most of it faces from its sensor or, with none, inwards."""
-    out = mesh.points - mesh.points.mean(0) if mesh.viewpoint is None else mesh.viewpoint - mesh.points
-    if dot(vertex_normals(mesh.points, mesh.triangles), out).sum() >= 0:
+    a, b, c = np.nan_to_num(mesh.points[mesh.triangles[:: 1 + len(mesh.triangles) // 2000].T])
+    out = a - a.sum(0) / max(len(a), 1) if mesh.viewpoint is None else mesh.viewpoint - a
+    if dot(np.cross(b - a, c - a), out).sum() >= 0:
         return mesh
     texture = mesh.texture and replace(mesh.texture, uv=mesh.texture.uv[:, ::-1])
     return replace(mesh, triangles=mesh.triangles[:, ::-1], texture=texture)
@@ -61,7 +62,7 @@ def _grid_mesh(scan: RangeImage) -> Mesh:
     triangles = grid_triangles(scan.points, longest)
     mesh = Mesh(scan.points.reshape(-1, 3), triangles, colours=colours, **scan.provenance())
     mesh = keep_triangles(mesh, np.ones(len(triangles), bool))
-    return facing_outwards(mesh) if len(triangles) else mesh
+    return facing_outwards(mesh)
 
 
 @kernel

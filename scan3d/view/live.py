@@ -41,7 +41,7 @@ def face_plotter(face: AlignedFace, tools: Tools, layers: list[str], other: Alig
         plotter.add_mesh(to_pyvista(cylinder.grid_mesh(face.radius, _colours(face, tools, layer, other))), scalars="colours", rgb=True, smooth_shading=True)
         for name, point in face.points.items() if layer == "landmarks" else ():
             colour = pictures.ESTIMATED if name in face.estimated else pictures.MEASURED
-            plotter.add_mesh(pyvista.Sphere(1.6, point, theta_resolution=8, phi_resolution=8), color=colour)
+            plotter.add_mesh(pyvista.Sphere(radius=1.6, center=point, theta_resolution=8, phi_resolution=8), color=colour)
         plotter.add_text(layer, font_size=10)
         plotter.camera_position = [(0, 0, 520), (0, 0, -40), (0, 1, 0)]
     plotter.link_views()

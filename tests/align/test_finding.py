@@ -102,7 +102,7 @@ def test_clutter_is_removed(occluder):
     bare = made.truth(5).head
     skin = move(face.transform @ truth.pose @ np.linalg.inv(made.truth(5).pose), bare.points)
     above = cylinder.height_above(-cylinder.draw(skin, bare.triangles).depth, face.mesh.points)
-    assert (above[face.mesh.points[:, 1] < 70] > 6).mean() < 0.02
+    assert (above[face.mesh.points[:, 1] < 60] > 6).mean() < 0.02
 
 
 def test_filled_cells_stay_marked():

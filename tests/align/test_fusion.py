@@ -35,7 +35,7 @@ def test_depth_alone_fuses_without_colour():
     assert scan3d.fuse([replace(view(0, yaw).scan, colours=None) for yaw in (0, 30)]).mesh.colours is None
 
 
-@pytest.mark.parametrize("views", [[(0, 95), (0, -95)], [(0, 0), (1, 0)]], ids=["opposite sides", "two people"])
+@pytest.mark.parametrize("views", [[(0, 88), (0, -88)], [(0, 0), (1, 0)]], ids=["opposite sides", "two people"])
 def test_views_that_do_not_fit_are_refused(views):
     with pytest.raises(scan3d.Scan3dError, match="do not overlap"):
         scan3d.fuse([view(*own, noise=0.2).scan for own in views])

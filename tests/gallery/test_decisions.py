@@ -42,7 +42,7 @@ def test_compare_gives_one_score_in_either_order():
 
 def test_what_cannot_be_compared_is_an_error_in_compare_and_no_evidence_in_identify(gallery):
     with pytest.raises(scan3d.NotComparableError):
-        scan3d.compare(made.face(7, yaw=-85), made.face(7, yaw=100))
+        scan3d.compare(made.face(7, yaw=-85), made.face(7, yaw=85))
     with pytest.raises(scan3d.NotComparableError):
         scan3d.compare(made.portrait(0), made.face(0), method="stripes")
     found = gallery.identify(made.portrait(0), method="stripes")

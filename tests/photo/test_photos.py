@@ -87,9 +87,9 @@ def test_photos_of_one_person_are_joined_and_those_of_two_are_refused():
 
 
 def test_the_classifier_learns_a_users_labels():
-    examples = [(made.portrait(person, expression=name), name) for person in range(3) for name in ("neutral", "surprise")]
+    examples = [(made.portrait(person, expression=name), name) for person in range(3) for name in ("neutral", "open-mouth")]
     classifier = scan3d.ExpressionClassifier(*zip(*examples))
-    assert [classifier.classify(made.portrait(3, expression=name)) for name in ("neutral", "surprise")] == ["neutral", "surprise"]
+    assert [classifier.classify(made.portrait(3, expression=name)) for name in ("neutral", "open-mouth")] == ["neutral", "open-mouth"]
 
 
 def film(path, scenes, frames=12):
@@ -102,8 +102,8 @@ def film(path, scenes, frames=12):
 
 
 def test_each_track_of_a_video_gets_its_own_answer_even_across_a_cut(gallery, tmp_path):
-    seen = gallery.identify_video(film(tmp_path / "a.mp4", [(0, 9), (1, 9)]))
-    assert [(a.start, a.result.decision) for a in seen] == [(0, "ada"), (0, None), (1, "bo")]
+    seen = gallery.identify_video(film(tmp_path / "a.mp4", [(3, 9), (1, 9)]))
+    assert [(a.start, a.result.decision) for a in seen] == [(0, "di"), (0, None), (1, "bo")]
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])
