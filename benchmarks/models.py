@@ -32,22 +32,35 @@ def gaps_between(points: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray,
 
 def reconstructions(folder: Path) -> None:
     scans = {item.subject: item for item in scan3d.list_inputs([folder / "gallery.csv"])}
-    photos = [item for item in scan3d.list_inputs([folder / "probes.csv"]) if item.condition == "photo"][:PEOPLE]
+    photos = [
+        item for item in scan3d.list_inputs([folder / "probes.csv"]) if item.condition == "photo"
+    ][:PEOPLE]
     model, errors = default_model(), defaultdict(list)
     for photo in photos:
         scan = scan3d.process(scans[photo.subject]).mesh.points
-        meshes = {name: scan3d.reconstruct(photo, shading=shading, expression="neutral") for name, shading in (("fit", False), ("fit and shading", True))}
-        for name, mesh in ({"mean head": scan3d.Mesh(model.mean, model.triangles)} | meshes).items():
+        meshes = {
+            name: scan3d.reconstruct(photo, shading=shading, expression="neutral")
+            for name, shading in (("fit", False), ("fit and shading", True))
+        }
+        for name, mesh in (
+            {"mean head": scan3d.Mesh(model.mean, model.triangles)} | meshes
+        ).items():
             front = cylinder.wrap(-cylinder.draw(mesh.points, mesh.triangles).depth).reshape(-1, 3)
             errors[name].append(gaps_between(front, scan)[1].mean())
     print_row([f"From {len(photos)} photos", "mm from the person's scan"], header=True)
     for name, own in errors.items():
         print_row([name, f"{np.mean(own):.2f}"])
-    print(f"`reconstruct`: {timed(lambda: scan3d.reconstruct(photos[0]), 2)[0]:.2f} s; `frontalize`: {timed(lambda: scan3d.frontalize(photos[0]), 2)[0]:.2f} s")
+    print(
+        f"`reconstruct`: {timed(lambda: scan3d.reconstruct(photos[0]), 2)[0]:.2f} s; "
+        f"`frontalize`: {timed(lambda: scan3d.frontalize(photos[0]), 2)[0]:.2f} s"
+    )
 
 
 def repeatability() -> None:
-    sittings = [[scan3d.process(scan3d.simulate(person, seed=day).scan).measurements() for day in range(4)] for person in range(10)]
+    sittings = [
+        [scan3d.process(scan3d.simulate(person, seed=day).scan).measurements() for day in range(4)]
+        for person in range(10)
+    ]
     spreads = defaultdict(list)
     for name in sittings[0][0]:
         values = np.array([[day[name].value for day in days] for days in sittings])
@@ -62,13 +75,20 @@ def fusion(views: Path, reference: Path) -> None:
     cloud = move(theirs.transform, scan3d.read(reference).points)
     for items in everything, [*np.random.default_rng(0).permutation(everything[::2])]:
         seconds, fused = timed(lambda items=items: scan3d.fuse(items), 1)
-        apart, across = gaps_between(move(scan3d.process(fused.mesh).transform, fused.mesh.points), cloud)
-        print(f"{len(fused.poses)} of {len(items)} views in {seconds:.1f} s: {(apart < 5).mean():.1%} within 5 mm, median {np.median(across):.2f} mm")
+        apart, across = gaps_between(
+            move(scan3d.process(fused.mesh).transform, fused.mesh.points), cloud
+        )
+        print(
+            f"{len(fused.poses)} of {len(items)} views in {seconds:.1f} s: "
+            f"{(apart < 5).mean():.1%} within 5 mm, median {np.median(across):.2f} mm"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", type=Path, nargs="?", help="a folder with gallery.csv and probes.csv")
+    parser.add_argument(
+        "set", type=Path, nargs="?", help="a folder with gallery.csv and probes.csv"
+    )
     parser.add_argument("--views", type=Path, help="a manifest of views of one head")
     parser.add_argument("--reference", type=Path, help="another program's model of that head")
     options = parser.parse_args()

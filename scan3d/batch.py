@@ -19,11 +19,21 @@ Result = TypeVar("Result")
 
 AHEAD = 6  # inputs in hand for each worker: enough to keep it busy, and a bound on memory
 WORTH_A_WORKER = 6  # inputs; starting one takes about as long as these do
-THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+THREAD_LIMITS = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
 
 
 def run_batch(
-    job: Callable[[Item], Result], items: Sequence[Item], *, workers: int | None = None, scheduler: str | None = None
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Iterator[Result | Scan3dError]:
     """Each item's result, or the error that names it. `job` and the items must be picklable.
 
@@ -40,7 +50,9 @@ def run_batch(
 
 
 def _in_order(
-    start: Callable[[], AbstractContextManager[tuple[Executor, int]]], job: Callable[[Item], Result], items: Sequence[Item]
+    start: Callable[[], AbstractContextManager[tuple[Executor, int]]],
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
 ) -> Iterator[Result | Scan3dError]:
     done, alone_until = 0, 0
     while done < len(items):
@@ -58,7 +70,10 @@ def _in_order(
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                     raise
                 if done < alone_until:
-                    yield Scan3dError(f"{items[done]}: its worker died, perhaps for want of memory; check the file")
+                    yield Scan3dError(
+                        f"{items[done]}: its worker died, perhaps for want of memory; "
+                        "check the file"
+                    )
                     done += 1
                 else:
                     alone_until = done + AHEAD * workers
@@ -71,13 +86,18 @@ def _guarded(job: Callable[[Item], Result], item: Item) -> Result | Scan3dError:
     except Scan3dError as error:
         return type(error)(str(error))  # without the traceback, which holds the whole scan
     except Exception as error:
-        return Scan3dError(f"{item}: it could not be processed ({type(error).__name__}: {error}); please report this")
+        return Scan3dError(
+            f"{item}: it could not be processed ({type(error).__name__}: {error}); "
+            "please report this"
+        )
 
 
 @contextmanager
 def _processes(workers: int) -> Iterator[tuple[Executor, int]]:
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_become_worker)
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("spawn"), initializer=_become_worker
+    )
     try:
         yield pool, workers
     finally:
@@ -106,6 +126,8 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
         client = distributed.Client(address, timeout=10, set_as_default=False)
         client.wait_for_workers(1, timeout=60)
     except (OSError, ValueError) as error:
-        raise Scan3dError(f"{address}: no Dask scheduler with workers answers ({error}); start them") from error
+        raise Scan3dError(
+            f"{address}: no Dask scheduler with workers answers ({error}); start them"
+        ) from error
     with client:
         yield client.get_executor(pure=False), sum(client.nthreads().values())

@@ -23,7 +23,10 @@ ROUGH_SURFACE = 0.12  # mm of noise, below which smoothing would take only detai
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
         if not scan.metric:
-            raise NoFaceError("its shape is a guess or an edit, not a scan; give the photos or the scan that it came from")
+            raise NoFaceError(
+                "its shape is a guess or an edit, not a scan; "
+                "give the photos or the scan that it came from"
+            )
         return find_face(scan, model, settings.units, lambda seen: _align(seen, model, settings))
 
 
@@ -42,7 +45,9 @@ def _align(sighting: Sighting, model: HeadModel, settings: Settings) -> AlignedF
     frame = face_frame(model, fit, marks, tree)
 
     points = {name: move(frame, point) for name, point in marks.items()}
-    surface = remove_clutter(mesh.moved(frame), head_grid(model, fit.moved(frame)), tolerance=settings.clutter)
+    surface = remove_clutter(
+        mesh.moved(frame), head_grid(model, fit.moved(frame)), tolerance=settings.clutter
+    )
     radius, measured, texture = resample(surface, points, settings.holes)
     return AlignedFace(
         radius, measured, texture, points, estimated,

@@ -39,7 +39,9 @@ def cli(monkeypatch, capsys, tmp_path):
 
     def run(*words):
         batches = words[0] not in ("gallery", "demo", "--version")
-        monkeypatch.setattr(sys, "argv", ["scan3d", *map(str, words), *["--workers", "0"] * batches])
+        monkeypatch.setattr(
+            sys, "argv", ["scan3d", *map(str, words), *["--workers", "0"] * batches]
+        )
         with pytest.raises(SystemExit) as exit_:
             main()
         out, err = capsys.readouterr()

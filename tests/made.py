@@ -35,7 +35,10 @@ def bumps(x, y):
 def random_motion(seed, degrees=180.0, shift=100.0):
     rng = np.random.default_rng(seed)
     axis = rng.normal(size=3)
-    return motion(turn(np.radians(degrees) * rng.uniform(0.5, 1) * axis / np.linalg.norm(axis)), rng.uniform(-shift, shift, 3))
+    return motion(
+        turn(np.radians(degrees) * rng.uniform(0.5, 1) * axis / np.linalg.norm(axis)),
+        rng.uniform(-shift, shift, 3),
+    )
 
 
 @cache
@@ -51,7 +54,9 @@ def face(person=0, seed=0, **sitting):
 @cache
 def mesh(person=0, seed=0, **sitting):
     """A light mesh of a scan, with no hint of its unit or its sensor."""
-    full = scan3d.triangulate(scan3d.remove_spikes(truth(person, seed, sensor="phone", noise=0.1, **sitting).scan))
+    full = scan3d.triangulate(
+        scan3d.remove_spikes(truth(person, seed, sensor="phone", noise=0.1, **sitting).scan)
+    )
     return Mesh(full.points, full.triangles, colours=full.colours)
 
 
@@ -65,13 +70,17 @@ def portrait(person=0, seed=0, **sitting):
     return scan3d.process(shot(person, seed, **sitting).photo)
 
 
-def landmark_error(found, true, names=("prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l")):
+def landmark_error(
+    found, true, names=("prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l")
+):
     return np.mean([np.linalg.norm(np.subtract(found[name], true[name])) for name in names])
 
 
 def run(*words, **options):
     """The command in a process of its own."""
-    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, words)], capture_output=True, text=True, check=False, **options
+    )
 
 
 def json_lines(text):

@@ -11,12 +11,21 @@ from scan3d.batch import run_batch
 
 def test_a_bad_input_fails_alone_even_if_it_kills_its_worker():
     results = list(run_batch(jobs.square, range(30), workers=2))
-    assert [r for r in results if isinstance(r, int)] == [n * n for n in range(30) if n not in (3, 5, 7)]
-    assert "3: its worker died" in str(results[3]) and str(results[5]) == "5: refused" and "ZeroDivisionError" in str(results[7])
+    assert [r for r in results if isinstance(r, int)] == [
+        n * n for n in range(30) if n not in (3, 5, 7)
+    ]
+    assert (
+        "3: its worker died" in str(results[3])
+        and str(results[5]) == "5: refused"
+        and "ZeroDivisionError" in str(results[7])
+    )
 
 
 def radii(**options):
-    return (face.aligned.radius for _, face in scan3d.process_all(scan3d.sample_scans() / "probes.csv", **options))
+    return (
+        face.aligned.radius
+        for _, face in scan3d.process_all(scan3d.sample_scans() / "probes.csv", **options)
+    )
 
 
 def test_results_do_not_depend_on_the_number_of_workers():
@@ -25,8 +34,22 @@ def test_results_do_not_depend_on_the_number_of_workers():
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True) as cluster:
-        words = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True
+    ) as cluster:
+        words = [
+            sys.executable,
+            "-m",
+            "dask",
+            "worker",
+            cluster.scheduler_address,
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--host",
+            "127.0.0.1",
+        ]
         workers = [subprocess.Popen(words, stderr=subprocess.DEVNULL) for _ in range(2)]
         try:
             cluster.wait_for_workers(2, timeout=60)

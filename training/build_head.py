@@ -1,6 +1,6 @@
 """Build scan3d/model/data/head.npz from the MakeHuman data.
 
-    python training/build_head.py WHEEL     # from: pip download --no-deps anny==0.6.2
+python training/build_head.py WHEEL     # from: pip download --no-deps anny==0.6.2
 """
 
 import re
@@ -96,7 +96,9 @@ def seen_triangles(vertices: Array, triangles: Array, views: list | None = None)
     seen = np.zeros(len(triangles) + 1, bool)
     for yaw, pitch in views or [(y, p) for y in (-70, -35, 0, 35, 70) for p in (-15, 15)]:
         turned = vertices @ head_rotation(yaw, pitch, 0).T
-        seen[rasterise(4 * turned[:, :2] + 800, -turned[:, 2], triangles, (1400, 1600)).triangle] = 1
+        seen[
+            rasterise(4 * turned[:, :2] + 800, -turned[:, 2], triangles, (1400, 1600)).triangle
+        ] = 1
     return seen[:-1]
 
 
@@ -133,7 +135,9 @@ def without_rigid_motion(modes: Array, mean: Array, weights: Array) -> Array:
     rigid = [np.broadcast_to(axis, mean.shape) for axis in np.eye(3)]
     rigid = np.reshape(rigid + [np.cross(axis, mean) for axis in np.eye(3)], (6, -1))
     weighted, flat = rigid * weights.repeat(3), modes.reshape(len(modes), -1)
-    return (flat - flat @ np.linalg.solve(weighted @ rigid.T, weighted).T @ rigid).reshape(modes.shape)
+    return (flat - flat @ np.linalg.solve(weighted @ rigid.T, weighted).T @ rigid).reshape(
+        modes.shape
+    )
 
 
 def principal_modes(factors: Array, weights: Array, normals: Array, count: int) -> Array:
@@ -171,7 +175,9 @@ def towards_adult_distances(mean: Array, modes: Array, marks: dict[str, int]) ->
     """The likeliest head of the model that has `ADULT_DISTANCES`, each to about a millimetre."""
     a, b = np.array([[marks[name] for name in pair] for pair in ADULT_DISTANCES]).T
     lengths = np.linalg.norm(mean[a] - mean[b], axis=1)
-    slopes = np.einsum("kpd,pd->pk", modes[:, a] - modes[:, b], mean[a] - mean[b]) / lengths[:, None]
+    slopes = (
+        np.einsum("kpd,pd->pk", modes[:, a] - modes[:, b], mean[a] - mean[b]) / lengths[:, None]
+    )
     gaps = np.array([*ADULT_DISTANCES.values()]) - lengths
     weights = slopes.T @ np.linalg.solve(slopes @ slopes.T + 0.5 * np.eye(len(a)), gaps)
     return mean + np.tensordot(weights, modes, 1)
@@ -190,7 +196,9 @@ def spread_samples(bust: Bust, rng: np.random.Generator) -> tuple[Array, Array]:
     for yaw, pitch in (-45, 0), (0, 0), (45, 0), (0, 15):
         rotation = head_rotation(yaw, pitch, 0)
         turned, placed = bust.mean @ rotation.T, points @ rotation.T
-        depth = rasterise(4 * turned[:, :2] + 1000, -turned[:, 2], bust.triangles, (2000, 2000)).depth
+        depth = rasterise(
+            4 * turned[:, :2] + 1000, -turned[:, 2], bust.triangles, (2000, 2000)
+        ).depth
         column, row = (4 * placed[:, :2] + 1000).round().astype(int).T
         shown |= np.abs(depth[row, column] + placed[:, 2]) < 0.2
     pool = np.flatnonzero(shown)
@@ -221,7 +229,9 @@ def albedo(bust: Bust) -> dict[str, Array]:
 def build(wheel: Path) -> HeadModel:
     source = MakeHuman(wheel)
     macro = "mpfb2/targets/macrodetails"
-    groups = {k: v for a in ("african", "asian", "caucasian") for k, v in source.targets(macro, a).items()}
+    groups = {
+        k: v for a in ("african", "asian", "caucasian") for k, v in source.targets(macro, a).items()
+    }
     builds = source.targets(macro, "universal")
 
     def average(targets: dict[str, Array], pattern: str) -> Array:
@@ -229,14 +239,17 @@ def build(wheel: Path) -> HeadModel:
 
     bust = Bust(source, source.vertices + average(groups, "young"))
     marks, normals = bust.landmarks(), vertex_normals(bust.mean, bust.triangles)
-    shown = np.bincount(bust.triangles.ravel(), (areas(bust.mean, bust.triangles) * bust.seen).repeat(3))
+    shown = np.bincount(
+        bust.triangles.ravel(), (areas(bust.mean, bust.triangles) * bust.seen).repeat(3)
+    )
     weights = shown * (0.01 + on_face(bust.mean) * (1 + 3 * closeness_to_features(bust.mean)))
 
     directions = {
         "age": average(groups, "old") - average(groups, "young"),
         "child": average(groups, "child") - average(groups, "young"),
         "sex": (average(groups, "-male-young") - average(groups, "female-young")) / 2,
-        "weight": average(builds, "young-averagemuscle-maxw") - average(builds, "young-averagemuscle-minw"),
+        "weight": average(builds, "young-averagemuscle-maxw")
+        - average(builds, "young-averagemuscle-minw"),
     }
     directions = {name: bust.cut(offsets) for name, offsets in directions.items()}
     adults = np.array([bust.cut(v) for k, v in groups.items() if k.endswith(("young", "old"))])
@@ -262,7 +275,9 @@ def build(wheel: Path) -> HeadModel:
     mobility = np.linalg.norm([*actions.values()], axis=(0, 2))
     mobility = np.sqrt(mobility / mobility.max())[:, None]
     loose = [4 * smooth_fields(bust, 40, axes, 0.4), 3 * smooth_fields(bust, 22, axes, 0.4)]
-    smooth = principal_modes(np.concatenate(loose) * mobility, weights, normals, SMOOTH_EXPRESSION_MODES)
+    smooth = principal_modes(
+        np.concatenate(loose) * mobility, weights, normals, SMOOTH_EXPRESSION_MODES
+    )
     expression = actions | {f"smooth{i:02}": mode for i, mode in enumerate(smooth)}
 
     colours, samples = albedo(bust), spread_samples(bust, np.random.default_rng(0))

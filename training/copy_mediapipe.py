@@ -1,6 +1,6 @@
 """Take the two face networks and their licence from the makers' wheel.
 
-    python training/copy_mediapipe.py WHEEL     # from: pip download --no-deps mediapipe==0.10.21
+python training/copy_mediapipe.py WHEEL     # from: pip download --no-deps mediapipe==0.10.21
 """
 
 import sys

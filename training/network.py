@@ -22,7 +22,9 @@ def gather(examples: Callable[[int], tuple[Array, Array]], count: int) -> tuple[
     return np.concatenate(features), np.concatenate(targets)
 
 
-def train(name: str, features: Array, targets: Array, widths: tuple[int, ...], epochs: int, loss: Loss) -> None:
+def train(
+    name: str, features: Array, targets: Array, widths: tuple[int, ...], epochs: int, loss: Loss
+) -> None:
     """Write scan3d/model/data/<name>.npz. The last of `widths` is the number of answers."""
     rng = np.random.default_rng(0)
     layers = []
@@ -34,7 +36,9 @@ def train(name: str, features: Array, targets: Array, widths: tuple[int, ...], e
     batches = len(features) // BATCH
     for epoch in range(epochs):
         figures = []
-        for i, batch in enumerate(rng.permutation(len(features))[: batches * BATCH].reshape(-1, BATCH)):
+        for i, batch in enumerate(
+            rng.permutation(len(features))[: batches * BATCH].reshape(-1, BATCH)
+        ):
             progress = (epoch + i / batches) / epochs
             rate = LEARNING_RATE * min(30 * progress, 1 - progress)
             slopes, figure = _gradients(layers, features[batch] - centre, targets[batch], loss)
@@ -48,7 +52,9 @@ def train(name: str, features: Array, targets: Array, widths: tuple[int, ...], e
     np.savez_compressed(DATA / f"{name}.npz", *(layer.astype(np.float16) for layer in layers))
 
 
-def _gradients(layers: list[Array], features: Array, targets: Array, loss: Loss) -> tuple[list[Array], float]:
+def _gradients(
+    layers: list[Array], features: Array, targets: Array, loss: Loss
+) -> tuple[list[Array], float]:
     values = [features]
     for weights, bias in zip(layers[:-2:2], layers[1:-2:2]):
         values.append(np.maximum(values[-1] @ weights + bias, 0))

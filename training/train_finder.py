@@ -1,6 +1,6 @@
 """Train the network that guesses a face's pose from one patch, on simulated scans alone.
 
-    python training/train_finder.py
+python training/train_finder.py
 """
 
 import numpy as np
@@ -50,7 +50,9 @@ def random_surface(number: int, rng: np.random.Generator) -> tuple[Array, Array]
         points = points[np.linalg.norm(points - FACE_CENTRE, axis=1) < rng.uniform(65, 120)]
     # Real heads stray from the model's, and real sensors bend them.
     stretch = np.diag(rng.normal(1, 0.045, 3)) * rng.normal(1.02, 0.04)
-    points = points @ stretch + 2.0 * np.sin(points @ rng.normal(0, 0.03, (3, 3)) + rng.random(3) * 7)
+    points = points @ stretch + 2.0 * np.sin(
+        points @ rng.normal(0, 0.03, (3, 3)) + rng.random(3) * 7
+    )
     return points, turn(rng.normal(0, 3, 3))
 
 

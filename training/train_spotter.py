@@ -1,6 +1,6 @@
 """Train the network that spots landmarks, on simulated scans alone.
 
-    python training/train_spotter.py
+python training/train_spotter.py
 """
 
 import cv2
@@ -33,11 +33,15 @@ def random_scan(number: int, rng: np.random.Generator) -> tuple[Array, Array, Ar
     """The points and triangles of a scan, and its landmarks, in the face frame."""
     fine = rng.random() < 0.5
     camera = Camera.centred(*((170, 200, 620) if fine else (90, 106, 330)), 10000)
-    noise, blur = (rng.uniform(0.05, 0.5), 0) if fine else (rng.uniform(0.3, 1.6), rng.uniform(0.3, 1.5))
+    noise, blur = (
+        (rng.uniform(0.05, 0.5), 0) if fine else (rng.uniform(0.3, 1.6), rng.uniform(0.3, 1.5))
+    )
     sitting = Sitting(
         yaw=rng.uniform(-90, 90) if rng.random() < 0.35 else rng.normal(0, 18),
         pitch=rng.normal(0, 17),
-        expression=rng.choice([*EXPRESSIONS, *["open-mouth"] * 3, "eyes-closed", "happiness", "neutral"]),
+        expression=rng.choice(
+            [*EXPRESSIONS, *["open-mouth"] * 3, "eyes-closed", "happiness", "neutral"]
+        ),
         strength=rng.uniform(0, 1.4),
         occluder=rng.choice([*OCCLUDERS]) if rng.random() < 0.25 else None,
         sensor=Sensor(camera, 760, noise, blur, 0.001, sees_wall=False),
@@ -53,7 +57,9 @@ def bent(points: Array, rng: np.random.Generator) -> Array:
     """Real heads stray from the model's, and the first pose is rough."""
     points = points @ (np.diag(rng.normal(1.02, 0.05, 3)) @ turn(rng.normal(0, 0.05, 3)))
     for width, size in (35, 1.0), (14, 0.45), (7, 0.2):
-        waves = np.sin((points @ rng.normal(0, 1 / width, (3, 6)) + rng.random(6) * 7).astype(np.float32))
+        waves = np.sin(
+            (points @ rng.normal(0, 1 / width, (3, 6)) + rng.random(6) * 7).astype(np.float32)
+        )
         points = points + waves @ rng.normal(0, size * rng.random(), (6, 3))
     return points
 
@@ -67,7 +73,9 @@ def with_fuller_eyes(view: Array, marks: dict[str, Array], rng: np.random.Genera
         across, up = ((x - centre[0]) / 19) ** 2, y - centre[1]
         eye = np.exp(-(across**2) - (up / 8) ** 2)
         soft = cv2.GaussianBlur(np.nan_to_num(spread(view)), (0, 0), 2.5)
-        view = view + eye * (bulge + soft - view) - hollow * np.exp(-across - ((up - above) / 5) ** 2)
+        view = (
+            view + eye * (bulge + soft - view) - hollow * np.exp(-across - ((up - above) / 5) ** 2)
+        )
     return view.astype(np.float32)
 
 
@@ -77,7 +85,9 @@ def with_tongue(view: Array, marks: dict[str, Array], rng: np.random.Generator) 
     upper, lower, half = marks["ls"], marks["li"], (marks["ch_l"] - marks["ch_r"])[0] / 2
     down = (upper[1] - y) / max(upper[1] - lower[1], 1)
     square = ((x - upper[0]) / half) ** 2 + (2 * down - 1) ** 2
-    floor = upper[2] + down * (lower[2] - upper[2]) - rng.uniform(7, 22) - rng.uniform(0, 10) * square
+    floor = (
+        upper[2] + down * (lower[2] - upper[2]) - rng.uniform(7, 22) - rng.uniform(0, 10) * square
+    )
     floor -= rng.uniform(8, 18) * ((x - upper[0]) / half) ** 2
     return np.where(square < 1, np.fmax(view, floor), view).astype(np.float32)
 
@@ -86,10 +96,14 @@ def worn(view: Array, rng: np.random.Generator) -> Array:
     """Scanners and their software fill creases and mouths, blur, and bridge holes."""
     whole, size = np.nan_to_num(spread(view)), 2 * rng.integers(1, 16) + 1
     if rng.random() < 0.6:
-        closed = cv2.morphologyEx(whole, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size)))
+        closed = cv2.morphologyEx(
+            whole, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+        )
         whole = np.maximum(whole, closed - rng.uniform(0.1, 0.6) * size)
     sharp = cv2.GaussianBlur(whole, (0, 0), rng.uniform(0.3, 1.5) ** 2.5 + 0.1)
-    whole = sharp + rng.uniform(-0.4, 0.3) * (sharp - cv2.GaussianBlur(sharp, (0, 0), rng.uniform(2, 6)))
+    whole = sharp + rng.uniform(-0.4, 0.3) * (
+        sharp - cv2.GaussianBlur(sharp, (0, 0), rng.uniform(2, 6))
+    )
     gaps = np.isnan(view).view(np.uint8)
     if rng.random() < 0.3:
         gaps = cv2.morphologyEx(gaps, cv2.MORPH_OPEN, np.ones((size, size), np.uint8))
@@ -105,7 +119,11 @@ def examples(number: int) -> tuple[Array, Array]:
         both = bent(np.vstack([points, marks]), rng)
         view, true = front.heights(both, triangles), both[-len(marks) :]
         for change, chance in (with_tongue, 0.65), (with_fuller_eyes, 0.6):
-            view = change(view, dict(zip(spotter.SPOTTED, true)), rng) if rng.random() < chance else view
+            view = (
+                change(view, dict(zip(spotter.SPOTTED, true)), rng)
+                if rng.random() < chance
+                else view
+            )
         layers = spotter.relief_layers(worn(view, rng))
         for _ in range(STARTS):
             misses = rng.normal(0, rng.choice([1.5, 3, 6]), (len(marks), 2)) * (0.8, 1.2)

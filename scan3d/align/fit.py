@@ -43,7 +43,9 @@ GRAZING = 0.15  # cosine of the angle to the sensor past which nothing is measur
 
 
 def start_fit(model: HeadModel, pose: Array) -> HeadFit:
-    return HeadFit(model.version, pose, np.zeros(len(model.modes)), np.empty(0), np.empty(0), np.inf)
+    return HeadFit(
+        model.version, pose, np.zeros(len(model.modes)), np.empty(0), np.empty(0), np.inf
+    )
 
 
 def fit_head(
@@ -64,7 +66,12 @@ def fit_head(
         placed = move(pose, own)
         found = nearest(tree, placed, 1 if step.scale > 2 else 3, 2.5 * step.scale + spacing)
         gaps, trust, targets = pair_up(
-            placed, across @ pose[:3, :3].T, tree.points, found, 0.7 * spacing + 0.2 * step.scale, step.scale
+            placed,
+            across @ pose[:3, :3].T,
+            tree.points,
+            found,
+            0.7 * spacing + 0.2 * step.scale,
+            step.scale,
         )
         if viewpoint is not None:
             trust *= dot(across, unit(move(back, viewpoint) - own)) > GRAZING
@@ -97,7 +104,11 @@ def surface_slopes(modes: Array, points: Array, normals: Array, count: int) -> A
     """How far (n, 6 + count) points move along `normals` with the pose and each of `modes`."""
     slopes = np.empty((len(points), 6 + min(count, modes.shape[2])), np.float32)
     slopes[:, :6] = rigid_slopes(points, normals)
-    np.matmul(normals.astype(np.float32)[:, None], modes[: len(points), :, :count], out=slopes[:, None, 6:])
+    np.matmul(
+        normals.astype(np.float32)[:, None],
+        modes[: len(points), :, :count],
+        out=slopes[:, None, 6:],
+    )
     return slopes
 
 
@@ -107,24 +118,35 @@ def prior_variances(model: HeadModel, weights: Array, loose: float = 0.0) -> Arr
     acting = np.where(model.is_action, expression.clip(0, 1), expression)
     rest = np.where(model.is_action, AT_REST, SMOOTH_AT_REST + 0.6 * acting[model.is_action].max())
     free = np.where(model.is_action & (expression < -0.02), 0, loose)
-    return np.r_[rest**2 + free**2 + 0.7 * acting**2 * model.is_action, np.ones(len(model.identity))]
+    return np.r_[
+        rest**2 + free**2 + 0.7 * acting**2 * model.is_action, np.ones(len(model.identity))
+    ]
 
 
-def solve_step(slopes: Array, gaps: Array, precision: Array, weights: Array, variances: Array) -> Array:
+def solve_step(
+    slopes: Array, gaps: Array, precision: Array, weights: Array, variances: Array
+) -> Array:
     """The likeliest change of the free parameters, which come first, and of the modes' weights."""
     root = np.sqrt(precision).astype(np.float32)
     scaled = slopes * root[:, None]
     system, pull = (scaled.T @ scaled).astype(float), (gaps * root) @ scaled
     free = len(system) - len(weights)
-    system[np.diag_indices_from(system)] += np.r_[1e-5 * system.diagonal()[:free] + 1e-3, 1 / variances]
+    system[np.diag_indices_from(system)] += np.r_[
+        1e-5 * system.diagonal()[:free] + 1e-3, 1 / variances
+    ]
     pull[free:] -= weights / variances
     return dposv(system.T, pull, overwrite_a=True)[1]
 
 
-def _pulls(model: HeadModel, weights: Array, pins: Pins, back: Array, count: int) -> tuple[Array, ...]:
+def _pulls(
+    model: HeadModel, weights: Array, pins: Pins, back: Array, count: int
+) -> tuple[Array, ...]:
     """Slopes, gaps and precision that draw the model's landmarks to the pins."""
     vertices = model.landmark_numbers(pins.names).repeat(len(pins.axes))
     modes = model.modes[:, vertices].transpose(1, 2, 0)
-    own, axes = model.mean[vertices] + modes @ weights, np.tile(pins.axes @ back[:3, :3].T, (len(pins.names), 1))
+    own, axes = (
+        model.mean[vertices] + modes @ weights,
+        np.tile(pins.axes @ back[:3, :3].T, (len(pins.names), 1)),
+    )
     gaps = dot(move(back, pins.places).repeat(len(pins.axes), axis=0) - own, axes)
     return surface_slopes(modes, own, axes, count), gaps, 1 / pins.errors.ravel() ** 2

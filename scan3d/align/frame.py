@@ -27,7 +27,9 @@ def face_frame(model: HeadModel, fit: HeadFit, marks: dict[str, Array], tree: Tr
     coarse = procrustes(at_rest, np.array([marks[name] for name in RIGID_LANDMARKS]))
     points, normals = (part[:RIGID_SAMPLES] for part in sample_surface(model, weights))
     firm = (model.rigidity * fit.trust)[:RIGID_SAMPLES]
-    frame = np.linalg.inv(slide(points, normals, tree, coarse, 4.0, weights=firm, steps=3).transform)
+    frame = np.linalg.inv(
+        slide(points, normals, tree, coarse, 4.0, weights=firm, steps=3).transform
+    )
     frame[:3, 3] -= move(frame, marks["prn"])
     return frame
 
@@ -60,6 +62,8 @@ def _open_mouth(marks: dict[str, Array]) -> Array:
     # `sto` is on the upper lip's edge, and the lower lip is about as thick as the upper.
     upper, edge, lower = (marks[name][1] for name in ("ls", "sto", "li"))
     if (edge - lower) - 1.3 * (upper - edge) > OPEN_MOUTH:
-        outline = cylinder.unwrap(np.array([marks[name] for name in ("ch_r", "sto", "ch_l", "li")]))[0]
+        outline = cylinder.unwrap(
+            np.array([marks[name] for name in ("ch_r", "sto", "ch_l", "li")])
+        )[0]
         cv2.fillConvexPoly(mouth, outline.astype(np.int32), 1)
     return mouth > 0

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scan3d.align import landmarks
-from scan3d.clean.clutter import uncover
 from scan3d.align.locate import Sighting, find_face, in_millimetres, within
 from scan3d.align.quality import scan_noise
 from scan3d.align.rigid import slide
 from scan3d.align.views import SPACING, PlacedView, align_together
+from scan3d.clean.clutter import uncover
 from scan3d.clean.smoothing import denoise
 from scan3d.clean.spikes import remove_spikes
 from scan3d.core.arrays import Array
@@ -41,7 +41,9 @@ class Fusion:
 def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
     def accept(sighting: Sighting) -> tuple[str, Array]:
         mesh, view = uncover(triangulate(denoise(sighting.head())), sighting.fit.pose)
-        fit = landmarks.fit_closely(model, mesh, build_tree(even_points(mesh, landmarks.SPACING)), sighting.fit, view, 0)
+        fit = landmarks.fit_closely(
+            model, mesh, build_tree(even_points(mesh, landmarks.SPACING)), sighting.fit, view, 0
+        )
         return sighting.unit, np.linalg.inv(fit.pose)
 
     places, heads = {}, {}
@@ -52,7 +54,9 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
             continue
         heads[i] = _head(in_millimetres(scan, own_unit), places[i])
     if not heads:
-        raise NoFaceError(f"{scans[0].name}: no face found in this or any other view; add one from the front")
+        raise NoFaceError(
+            f"{scans[0].name}: no face found in this or any other view; add one from the front"
+        )
     views = {i: _placed(*head) for i, head in heads.items()}
     for i in sorted(set(range(len(scans))) - views.keys()):
         scan = in_millimetres(scans[i], scans[i].unit or own_unit)
@@ -62,16 +66,25 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
     numbers = [*views]
     corrections, group = align_together([*views.values()])
     if len(group) < 2 or 2 * len(group) < len(views):
-        raise Scan3dError(f"{scans[0].name}: the views do not overlap, or are not of one head; add views between them")
+        raise Scan3dError(
+            f"{scans[0].name}: the views do not overlap, or are not of one head; "
+            "add views between them"
+        )
     poses = {numbers[k]: corrections[k] @ places[numbers[k]] for k in group}
     reasons = "it shows no face, and overlaps no other view", "it does not fit the other views"
     dropped = {i: reasons[i in views] for i in range(len(scans)) if i not in poses}
-    return Fusion(_blend([(heads[numbers[k]][0].moved(corrections[k]), heads[numbers[k]][1]) for k in group]), poses, dropped)
+    return Fusion(
+        _blend([(heads[numbers[k]][0].moved(corrections[k]), heads[numbers[k]][1]) for k in group]),
+        poses,
+        dropped,
+    )
 
 
 def _head(scan: Scan, pose: Array) -> tuple[Mesh, float]:
     """The head's part of a view, meshed in the face frame, and its noise."""
-    head = keep_vertices(scan, within(scan.points, move(np.linalg.inv(pose), HEAD_CENTRE), HEAD_RADIUS))
+    head = keep_vertices(
+        scan, within(scan.points, move(np.linalg.inv(pose), HEAD_CENTRE), HEAD_RADIUS)
+    )
     noise = scan_noise(head)
     mesh = with_vertex_colours(triangulate(denoise(head) if noise > 0.3 else remove_spikes(head)))
 
@@ -84,7 +97,9 @@ def _placed(mesh: Mesh, noise: float) -> PlacedView:
     return PlacedView(tree, unit(sides.sum(1)), noise)
 
 
-def _beside_another(scan: Scan, views: dict[int, PlacedView], places: dict[int, Array]) -> Array | None:
+def _beside_another(
+    scan: Scan, views: dict[int, PlacedView], places: dict[int, Array]
+) -> Array | None:
     """A pose for a view with no face, tried from that of each view taken from well to one side."""
     points, best, found = even_points(scan, 6.0), 150.0, None
     for i in sorted(views, key=lambda i: abs(places[i][2, 2]))[:8]:
@@ -101,9 +116,20 @@ def _blend(heads: list[tuple[Mesh, float]]) -> Mesh:
     parts = []
     for mesh, noise in heads:
         normals = vertex_normals(mesh.points, mesh.triangles)
-        square = np.ones(len(normals)) if mesh.viewpoint is None else dot(normals, unit(mesh.viewpoint - mesh.points)).clip(0.02)
-        colours = np.zeros((len(normals), 4)) if mesh.colours is None else np.c_[mesh.colours, np.ones(len(normals))]
-        parts.append(np.c_[mesh.points, normals, colours * square[:, None] ** 2, np.ones(len(normals))] * (square**2 / (noise + 0.1) ** 2)[:, None])
+        square = (
+            np.ones(len(normals))
+            if mesh.viewpoint is None
+            else dot(normals, unit(mesh.viewpoint - mesh.points)).clip(0.02)
+        )
+        colours = (
+            np.zeros((len(normals), 4))
+            if mesh.colours is None
+            else np.c_[mesh.colours, np.ones(len(normals))]
+        )
+        parts.append(
+            np.c_[mesh.points, normals, colours * square[:, None] ** 2, np.ones(len(normals))]
+            * (square**2 / (noise + 0.1) ** 2)[:, None]
+        )
     table = np.vstack(parts)
     cubes = voxels(table[:, :3] / table[:, -1:], CELL)[1]
     table = np.stack([np.bincount(cubes, column) for column in table.T], 1)
@@ -119,9 +145,19 @@ def _blend(heads: list[tuple[Mesh, float]]) -> Mesh:
         near = (around >= 0) * np.exp(-sideways / CELL**2) + 1e-12
         weights = near * table[around, -1]
         # The mean of both normals makes the offset exact on a sphere, so that noses do not shrink.
-        points = points + across * ((weights * dot(offsets, unit(sides + across[:, None]))).sum(1) / weights.sum(1))[:, None]
+        points = (
+            points
+            + across
+            * ((weights * dot(offsets, unit(sides + across[:, None]))).sum(1) / weights.sum(1))[
+                :, None
+            ]
+        )
     paint = np.einsum("nk,nkc->nc", near, table[:, 6:10][around])
-    colours = (paint[:, :3] / paint[:, 3:].clip(1e-20)).round().astype(np.uint8) if table[:, 9].any() else None
+    colours = (
+        (paint[:, :3] / paint[:, 3:].clip(1e-20)).round().astype(np.uint8)
+        if table[:, 9].any()
+        else None
+    )
     cloud = Cloud(points, colours=colours, unit="mm", name="fused")
     mesh = triangulate(keep_vertices(cloud, weights.sum(1) > 0.02 * np.median(weights.sum(1))))
     labels = pieces(mesh.triangles, len(mesh.points))

@@ -4,9 +4,9 @@ import numpy as np
 
 from scan3d.align.fit import FINE, Pins, fit_head
 from scan3d.align.quality import NOT_A_FACE, check_face, oddness
-from scan3d.core.errors import NoFaceError
 from scan3d.align.spotter import SPOTTED, spot
 from scan3d.core.arrays import Array
+from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, move, unit
 from scan3d.core.scan import Mesh
@@ -21,7 +21,9 @@ SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
 TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
 
 
-def fit_closely(model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit, view: Array, noise: float) -> HeadFit:
+def fit_closely(
+    model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit, view: Array, noise: float
+) -> HeadFit:
     """Refine a rough fit on the mesh, guided by its given landmarks or by those spotted in `view`.
 
     What turns out not to be a face is refused.
@@ -35,13 +37,20 @@ def fit_closely(model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit, view: 
         places, errors = spot(view, start[:, :2])
         if (odd := oddness(errors, noise)) == 1:
             raise NoFaceError(NOT_A_FACE)
-        pins = Pins(SPOTTED, move(rough.pose, np.c_[places, start[:, 2]]), rough.pose[:3, :2].T, SPOTTED_ERROR * errors)
+        pins = Pins(
+            SPOTTED,
+            move(rough.pose, np.c_[places, start[:, 2]]),
+            rough.pose[:3, :2].T,
+            SPOTTED_ERROR * errors,
+        )
     fit = fit_head(model, tree, rough, FINE, spacing=SPACING, viewpoint=mesh.viewpoint, pins=pins)
     check_face(model, fit, odd)
     return fit
 
 
-def place_landmarks(model: HeadModel, fit: HeadFit, tree: Tree) -> tuple[dict[str, Array], frozenset[str]]:
+def place_landmarks(
+    model: HeadModel, fit: HeadFit, tree: Tree
+) -> tuple[dict[str, Array], frozenset[str]]:
     """The landmarks on the tree's surface, and the names of those that it does not show."""
     own = model.landmarks(model.vertices(fit.weights))
     own["prn"] = _nose_tip(model, fit, own["prn"])

@@ -45,7 +45,10 @@ class Sighting:
     def head(self) -> Scan:
         """The part of the scan around the face."""
         scan, centre = self.scan, move(self.fit.pose, FACE_CENTRE)
-        if isinstance(scan, RangeImage) and (some := within(scan.points[::4, ::4], centre, HEAD_RADIUS)).any():
+        if (
+            isinstance(scan, RangeImage)
+            and (some := within(scan.points[::4, ::4], centre, HEAD_RADIUS)).any()
+        ):
             spans = (4 * np.flatnonzero(some.any(axis))[[0, -1]] for axis in (1, 0))
             scan = scan.window(*(slice(max(first - 3, 0), last + 4) for first, last in spans))
         near = within(scan.points, centre, HEAD_RADIUS)
@@ -59,7 +62,9 @@ def within(points: Array, centre: Array, radius: float) -> Array:
     return dot(offsets, offsets) < radius**2
 
 
-def find_face(scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighting], Result]) -> Result:
+def find_face(
+    scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighting], Result]
+) -> Result:
     """What `accept` makes of the likeliest place that it does not refuse with `NoFaceError`."""
     if units != "auto" and scan.unit is None:
         scan = replace(scan, unit=units)
@@ -87,14 +92,28 @@ def _remedy(scan: Scan, model: HeadModel, accept: Callable[[Sighting], object]) 
     """A stated scale is never overruled, but a face at another one tells the user what is wrong."""
     camera = scan.camera if isinstance(scan, RangeImage) else None
     if camera is not None:
-        factors = {camera.depth_scale / scale: scale for scale in DEPTH_SCALES if scale != camera.depth_scale}
-        others = {
-            f'if "depth_scale" in its camera file is {factors[factor]}': scan.moved(scaling(factor))
-            for factor in factors
-            if 250 < factor * np.nanquantile(scan.points[..., 2], 0.02) < 2000
-        } if np.isfinite(scan.points).any() else {}
+        factors = {
+            camera.depth_scale / scale: scale
+            for scale in DEPTH_SCALES
+            if scale != camera.depth_scale
+        }
+        others = (
+            {
+                f'if "depth_scale" in its camera file is {factors[factor]}': scan.moved(
+                    scaling(factor)
+                )
+                for factor in factors
+                if 250 < factor * np.nanquantile(scan.points[..., 2], 0.02) < 2000
+            }
+            if np.isfinite(scan.points).any()
+            else {}
+        )
     else:
-        others = {f"if its unit is {u}": replace(scan, unit=u) for u in _likely_units(scan) if scan.unit not in (None, u)}
+        others = {
+            f"if its unit is {u}": replace(scan, unit=u)
+            for u in _likely_units(scan)
+            if scan.unit not in (None, u)
+        }
     for condition, other in others.items():
         with suppress(NoFaceError, StopIteration):
             accept(next(sightings(other, model)))
@@ -111,7 +130,9 @@ def rough_fits(scan: Scan, model: HeadModel) -> list[HeadFit]:
         if guess.votes > max(LEAST_VOTES, RIVAL_VOTES * guesses[0].votes):
             tree = build_tree(points[within(points, move(guess.pose, FACE_CENTRE), HEAD_RADIUS)])
             start = start_fit(model, guess.pose)
-            fits.append(fit_head(model, tree, start, ROUGH, spacing=POINT_SPACING, viewpoint=scan.viewpoint))
+            fits.append(
+                fit_head(model, tree, start, ROUGH, spacing=POINT_SPACING, viewpoint=scan.viewpoint)
+            )
     return sorted(fits, key=lambda fit: -fit.trust.sum())
 
 
@@ -139,7 +160,9 @@ def _likely_units(scan: Scan) -> list[str]:
     points = points[np.isfinite(points[:, 0])]
     if not len(points):
         return []
-    width = np.ptp(np.quantile(points[:: 1 + len(points) // 5000], (0.02, 0.98), axis=0), axis=0).max()
+    width = np.ptp(
+        np.quantile(points[:: 1 + len(points) // 5000], (0.02, 0.98), axis=0), axis=0
+    ).max()
     least, likeliest, most = SCENE_WIDTHS
     units = [unit for unit, size in MILLIMETRES.items() if least < width * size < most]
     return sorted(units, key=lambda unit: abs(np.log(width * MILLIMETRES[unit] / likeliest)))
@@ -150,12 +173,16 @@ def _from_landmarks(scan: Scan, model: HeadModel) -> Sighting:
     given = {name: p for name, p in (scan.landmarks or {}).items() if name in mean and len(p) == 3}
     own, theirs = np.array([mean[name] for name in given]), np.array([*given.values()])
     if len(given) < 3 or np.linalg.svd(own - own.mean(0))[1][1] < 8:
-        raise NoFaceError("give at least 3 landmarks that are not in a line, such as en_r, en_l and prn")
+        raise NoFaceError(
+            "give at least 3 landmarks that are not in a line, such as en_r, en_l and prn"
+        )
     size = np.linalg.norm(own - own.mean(0)) / np.linalg.norm(theirs - theirs.mean(0)).clip(1e-12)
     unit = scan.unit or min(MILLIMETRES, key=lambda unit: abs(np.log(size / MILLIMETRES[unit])))
     theirs = theirs * MILLIMETRES[unit]
     pose = procrustes(own, theirs)
     if np.linalg.norm(move(pose, own) - theirs, axis=1).mean() > PINS_AGREE:
-        raise NoFaceError("the given landmarks do not lie as a face's do; check their names and unit")
+        raise NoFaceError(
+            "the given landmarks do not lie as a face's do; check their names and unit"
+        )
     scaled = replace(in_millimetres(scan, unit), landmarks=dict(zip(given, theirs)))
     return Sighting(unit, scaled, start_fit(model, pose))

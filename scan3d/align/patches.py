@@ -66,7 +66,11 @@ def _height_maps(
             x, y = points[0, i] - centres[p, 0], points[1, i] - centres[p, 1]
             z = points[2, i] - centres[p, 2]
             if x * x + y * y + z * z < RADIUS**2:
-                u, v, h = x * ux + y * uy + z * uz, x * vx + y * vy + z * vz, x * nx + y * ny + z * nz
+                u, v, h = (
+                    x * ux + y * uy + z * uz,
+                    x * vx + y * vy + z * vz,
+                    x * nx + y * ny + z * nz,
+                )
                 local[count, 0], local[count, 1], local[count, 2] = u, v, h
                 count, rise = count + 1, rise + h
                 bend_cos, bend_sin = bend_cos + h * (u * u - v * v), bend_sin + h * 2 * u * v

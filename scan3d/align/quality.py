@@ -36,7 +36,9 @@ def check_face(model: HeadModel, fit: HeadFit, odd: float) -> None:
     seen, features = fit.trust > SEEN, (x < 45) & (y < 32)
     if seen.mean() < LEAST_COVERAGE or seen[features].mean() < LEAST_FEATURES:
         raise NoFaceError(f"no face found: the likeliest place shows only {seen.mean():.0%} of one")
-    strain = np.interp(np.sqrt(np.mean(fit.weights[len(model.expression) :][:BROAD_MODES] ** 2)), STRAINS, (0, 1))
+    strain = np.interp(
+        np.sqrt(np.mean(fit.weights[len(model.expression) :][:BROAD_MODES] ** 2)), STRAINS, (0, 1)
+    )
     if strain == 1 or strain + odd > BOTH:
         raise NoFaceError(NOT_A_FACE)
 

@@ -37,7 +37,9 @@ def procrustes(source: Array, target: Array, *, scale: bool = False) -> Array:
     return motion(rotation, target.mean(0) - rotation @ source.mean(0))
 
 
-def icp(source: Scan, target: Scan, *, start: Array | None = None, reach: float | None = None) -> Registration:
+def icp(
+    source: Scan, target: Scan, *, start: Array | None = None, reach: float | None = None
+) -> Registration:
     """Slide `source` onto `target` from `start`. They must begin within `reach` of each other.
 
     `reach` is in the scans' own unit, and by default a tenth of the source's width.
@@ -50,7 +52,10 @@ def icp(source: Scan, target: Scan, *, start: Array | None = None, reach: float 
     reach = reach or 0.3 * float(points.std(0).max())
     found = slide(points, None, build_tree(fixed), np.eye(4) if start is None else start, reach)
     if found.overlap < LEAST_OVERLAP:
-        raise NotComparableError(f"{source.name}: it and {target.name} do not overlap; give a nearer start, or a longer reach")
+        raise NotComparableError(
+            f"{source.name}: it and {target.name} do not overlap; give a nearer start, "
+            "or a longer reach"
+        )
     return found
 
 
@@ -81,7 +86,9 @@ def slide(
         slopes = rigid_slopes(moved - centre, across)
         weighted = slopes.T * (trust * weights)
         system = weighted @ slopes
-        change = np.linalg.solve(system + np.diag(1e-6 * system.diagonal() + 1e-12), weighted @ gaps)
+        change = np.linalg.solve(
+            system + np.diag(1e-6 * system.diagonal() + 1e-12), weighted @ gaps
+        )
         rotation = turn(change[:3])
         pose = motion(rotation, centre - rotation @ centre + change[3:]) @ pose
         wanted = max(3 * np.median(np.abs(gaps[trust > 0])), spacing / 4)
@@ -121,5 +128,8 @@ def pair_up(
             x, y, z = x / count - points[i, 0], y / count - points[i, 1], z / count - points[i, 2]
             gap = x * normals[i, 0] + y * normals[i, 1] + z * normals[i, 2]
             sideways = (x * x + y * y + z * z - gap * gap) / (aside * aside + 0.5 * gap * gap)
-            gaps[i], trust[i] = gap, max(1 - sideways * sideways, 0.0) / (1 + (gap / scale) ** 2) ** 2
+            gaps[i], trust[i] = (
+                gap,
+                max(1 - sideways * sideways, 0.0) / (1 + (gap / scale) ** 2) ** 2,
+            )
     return gaps, trust, means

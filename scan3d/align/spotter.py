@@ -11,7 +11,22 @@ from scan3d.clean.holes import spread
 from scan3d.core.arrays import Array
 from scan3d.surface import front
 
-SPOTTED = ("prn", "sn", "ls", "li", "pg", "n", "en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l", "al_r", "al_l")
+SPOTTED = (
+    "prn",
+    "sn",
+    "ls",
+    "li",
+    "pg",
+    "n",
+    "en_r",
+    "en_l",
+    "ex_r",
+    "ex_l",
+    "ch_r",
+    "ch_l",
+    "al_r",
+    "al_l",
+)
 KINDS = np.unique([name.partition("_")[0] for name in SPOTTED], return_inverse=True)[1]
 SIDES = np.array([(-1 if name.endswith("_r") else 1, 1) for name in SPOTTED])  # right is mirrored
 CELLS = 14
@@ -47,7 +62,12 @@ def features(layers: list[Array], places: Array) -> Array:
     cells = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * SIDES[:, None]
     parts = [np.eye(KINDS.max() + 1, dtype=np.float32)[KINDS] * 4]
     for zoom, layer in zip(ZOOMS, layers):
-        patch = cv2.remap(layer, front.pixels(places[:, None] + zoom * cells).astype(np.float32), None, cv2.INTER_LINEAR)
+        patch = cv2.remap(
+            layer,
+            front.pixels(places[:, None] + zoom * cells).astype(np.float32),
+            None,
+            cv2.INTER_LINEAR,
+        )
         seen = patch[..., 1].reshape(-1, CELLS // 2, 2, CELLS // 2, 2).mean((2, 4))
         parts += [patch[..., 0], seen.reshape(len(places), -1) - 1]
     return np.hstack(parts)

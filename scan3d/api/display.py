@@ -22,7 +22,10 @@ def show(plotter: Any) -> Any:
     shell = sys.modules.get("IPython") and sys.modules["IPython"].get_ipython()
     if not hasattr(shell, "kernel"):
         return open_window(plotter)
-    return _Live(f'<iframe srcdoc="{html.escape(as_html(plotter))}" style="width: 100%; height: 480px; border: 0"></iframe>')
+    return _Live(
+        f'<iframe srcdoc="{html.escape(as_html(plotter))}" style="width: 100%; height: 480px; '
+        'border: 0"></iframe>'
+    )
 
 
 class _Live:

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-
 from scan3d.api.display import png, show
 from scan3d.api.sources import Config, Source, align, settings_from
 from scan3d.batch import run_batch
@@ -91,7 +90,14 @@ class Face:
     def expression(self) -> Expression:
         return expression_of(self.aligned, self._tools)
 
-    def head(self, *, expression: str | None = None, strength: float = 1.0, age: float = 0.0, weight: float = 0.0) -> Mesh:
+    def head(
+        self,
+        *,
+        expression: str | None = None,
+        strength: float = 1.0,
+        age: float = 0.0,
+        weight: float = 0.0,
+    ) -> Mesh:
         """The fitted head, whose vertex i is the same place on every face.
 
         It can be given another `expression`, and be made older or heavier (1) or the reverse (-1).
@@ -100,9 +106,20 @@ class Face:
         colours = self._vertex_colours(move(pose, model.vertices(weights)))
         if expression is not None:
             weights[: len(model.expression)] = expression_weights(model, expression, strength)
-        vertices = model.vertices(weights) + age * model.direction("age") + weight * model.direction("weight")
+        vertices = (
+            model.vertices(weights)
+            + age * model.direction("age")
+            + weight * model.direction("weight")
+        )
         metric = self.metric and (expression, age, weight) == (None, 0, 0)
-        return Mesh(move(pose, vertices), model.triangles, colours=colours, name=self.aligned.name, unit="mm", metric=metric)
+        return Mesh(
+            move(pose, vertices),
+            model.triangles,
+            colours=colours,
+            name=self.aligned.name,
+            unit="mm",
+            metric=metric,
+        )
 
     def show(self, *layers: str) -> Any:
         """Turn the face about in 3D, with a pane for each layer. It needs the `view` extra."""
@@ -118,14 +135,20 @@ class Face:
         from scan3d.photo.render import whole_texture
 
         texture = self.aligned.texture
-        return None if texture is None else whole_texture(texture, self.aligned.measured)[cylinder.cells(vertices)]
+        return (
+            None
+            if texture is None
+            else whole_texture(texture, self.aligned.measured)[cylinder.cells(vertices)]
+        )
 
     def __repr__(self) -> str:
         return f"<Face {self.aligned.name!r}, {self.quality.coverage:.0%} covered>"
 
     def _repr_png_(self) -> bytes:
         normals = pictures.boxed(pictures.normal_colours(self.normal_map()))
-        return png(pictures.sheet({"landmarks": pictures.portrait(self.aligned), "normal map": normals}))
+        return png(
+            pictures.sheet({"landmarks": pictures.portrait(self.aligned), "normal map": normals})
+        )
 
 
 def process(source: Source, settings: Config = None, **changes: Any) -> Face:
@@ -141,7 +164,12 @@ def faces_in(source: Source, settings: Config = None, **changes: Any) -> list[Fa
 
 
 def process_all(
-    inputs: Sequence[str | Path | Input] | str | Path, settings: Config = None, *, workers: int | None = 0, scheduler: str | None = None, **changes: Any
+    inputs: Sequence[str | Path | Input] | str | Path,
+    settings: Config = None,
+    *,
+    workers: int | None = 0,
+    scheduler: str | None = None,
+    **changes: Any,
 ) -> Iterator[tuple[Input, Face | Scan3dError]]:
     """Each file in these files, folders and manifests, with its face or the reason for none.
 
@@ -149,5 +177,7 @@ def process_all(
     """
     tools = Tools(settings_from(settings, **changes))
     items = list_inputs([inputs] if isinstance(inputs, str | Path) else inputs)
-    for item, found in zip(items, run_batch(partial(align, tools=tools), items, workers=workers, scheduler=scheduler)):
+    for item, found in zip(
+        items, run_batch(partial(align, tools=tools), items, workers=workers, scheduler=scheduler)
+    ):
         yield item, found if isinstance(found, Scan3dError) else Face(found[0], tools)

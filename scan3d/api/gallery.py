@@ -42,7 +42,9 @@ class Appearance:
 class Gallery:
     """One SQLite file of enrolled faces, made if it is new. Keywords change single settings."""
 
-    def __init__(self, path: str | Path, settings: Config = None, *, create: bool = True, **changes: Any) -> None:
+    def __init__(
+        self, path: str | Path, settings: Config = None, *, create: bool = True, **changes: Any
+    ) -> None:
         self.tools = Tools(settings_from(settings, **changes))
         check_method(self.tools.settings.method)
         self._store = Store(path, create=create)
@@ -53,11 +55,15 @@ class Gallery:
         name, face = subject_name(subject), align(source, self.tools)[0]
         return self._steadily(lambda: enrol(self._store, self._faces, name, face, force=force))
 
-    def identify(self, source: Source, *, top: int = 5, method: str | None = None, far: float | None = None) -> Search:
+    def identify(
+        self, source: Source, *, top: int = 5, method: str | None = None, far: float | None = None
+    ) -> Search:
         """Rank the people (`top` 0: all), and name one or nobody. `far` is the chance of naming a stranger."""
         return self._identify(align(source, self.tools), top, method, far)
 
-    def identify_video(self, path: str | Path, *, top: int = 5, method: str | None = None, far: float | None = None) -> list[Appearance]:
+    def identify_video(
+        self, path: str | Path, *, top: int = 5, method: str | None = None, far: float | None = None
+    ) -> list[Appearance]:
         """One answer for each face that is followed through a video, in order of entry."""
         from scan3d.photo.video import tracks
 
@@ -66,20 +72,38 @@ class Gallery:
             for track in tracks(Path(path)):
                 if faces := track.faces(str(path), self.tools.model):
                     result = self._identify(faces, top, method, far)
-                    bare = Search(result.decision, result.threshold, result.candidates, result.reason)
-                    found.append(Appearance(track.start, track.end, (round(track.square.x), round(track.square.y)), bare))
+                    bare = Search(
+                        result.decision, result.threshold, result.candidates, result.reason
+                    )
+                    found.append(
+                        Appearance(
+                            track.start,
+                            track.end,
+                            (round(track.square.x), round(track.square.y)),
+                            bare,
+                        )
+                    )
             if not found:
                 raise NoFaceError("no face found: give a video that shows one from near the front")
         return sorted(found, key=lambda appearance: (appearance.start, appearance.place))
 
-    def verify(self, subject: str, source: Source, *, method: str | None = None, far: float | None = None) -> Verification:
+    def verify(
+        self, subject: str, source: Source, *, method: str | None = None, far: float | None = None
+    ) -> Verification:
         """Is this that person? `far` is the chance of a yes for someone else."""
-        settings, name = self.tools.settings.changed(method=method, verify_far=far), self.known(subject)
+        settings, name = (
+            self.tools.settings.changed(method=method, verify_far=far),
+            self.known(subject),
+        )
         face = align(source, self.tools)[0]
 
         def answer() -> Verification:
             learns = check_method(settings.method) in LEARNERS
-            many = self._everyone() if learns else StoredFaces(self._store, self.tools, self.known(name)).refresh()
+            many = (
+                self._everyone()
+                if learns
+                else StoredFaces(self._store, self.tools, self.known(name)).refresh()
+            )
             own = np.flatnonzero([other == name for other in many.subjects])
             return decision.verify(face, many, own, settings.method, settings.verify_far)
 
@@ -91,7 +115,10 @@ class Gallery:
         return self._steadily(lambda: find_duplicates(self._faces.refresh(), chance))
 
     def subjects(self) -> list[str]:
-        return [name for (name,) in self._store.rows("SELECT DISTINCT subject FROM faces ORDER BY subject")]
+        return [
+            name
+            for (name,) in self._store.rows("SELECT DISTINCT subject FROM faces ORDER BY subject")
+        ]
 
     def entries(self) -> list[Entry]:
         return self._store.entries()
@@ -109,15 +136,24 @@ class Gallery:
         if subject is None and face is None:
             raise GalleryError("say which subject or which face to remove")
         name = None if subject is None else self.known(subject)
-        count = self._store.erase("DELETE FROM faces WHERE ifnull(subject = ?, 1) AND ifnull(id = ?, 1)", name, face)
+        count = self._store.erase(
+            "DELETE FROM faces WHERE ifnull(subject = ?, 1) AND ifnull(id = ?, 1)", name, face
+        )
         if not count:
-            raise GalleryError(f"{self._store.path}: {name or 'it'} has no face {face}; list the gallery to see their numbers")
+            raise GalleryError(
+                f"{self._store.path}: {name or 'it'} has no face {face}; "
+                "list the gallery to see their numbers"
+            )
         self._faces = StoredFaces(self._store, self.tools)
         return count
 
     def rename(self, subject: str, name: str) -> int:
         """Give a person another name; if that is taken, the two become one."""
-        return self._store.erase("UPDATE OR REPLACE faces SET subject = ? WHERE subject = ?", subject_name(name), self.known(subject))
+        return self._store.erase(
+            "UPDATE OR REPLACE faces SET subject = ? WHERE subject = ?",
+            subject_name(name),
+            self.known(subject),
+        )
 
     def export(self, folder: str | Path) -> Path:
         """Write every face as open files, and give the manifest that enrols them again."""
@@ -127,7 +163,10 @@ class Gallery:
     def known(self, subject: str) -> str:
         """The subject's name as it is stored, or an error."""
         if subject not in self:
-            raise GalleryError(f"{self._store.path}: nobody is enrolled as {subject!r}; list the gallery to see the names")
+            raise GalleryError(
+                f"{self._store.path}: nobody is enrolled as {subject!r}; "
+                "list the gallery to see the names"
+            )
         return subject_name(subject)
 
     def check_not_empty(self) -> None:
@@ -138,7 +177,12 @@ class Gallery:
         self._store.close()
 
     def __contains__(self, subject: str) -> bool:
-        return self._store.value("SELECT id FROM faces WHERE subject = ? LIMIT 1", subject_name(subject)) is not None
+        return (
+            self._store.value(
+                "SELECT id FROM faces WHERE subject = ? LIMIT 1", subject_name(subject)
+            )
+            is not None
+        )
 
     def __len__(self) -> int:
         return int(self._store.value("SELECT count(DISTINCT subject) FROM faces"))
@@ -152,15 +196,23 @@ class Gallery:
     def __repr__(self) -> str:
         return f"<Gallery {str(self._store.path)!r}>"
 
-    def _identify(self, faces: list[AlignedFace], top: int, method: str | None, far: float | None) -> Search:
+    def _identify(
+        self, faces: list[AlignedFace], top: int, method: str | None, far: float | None
+    ) -> Search:
         settings = self.tools.settings.changed(method=method, identify_far=far)
         if top < 0:
             raise GalleryError(f"top must be 0, for everyone, or more, not {top}")
 
         def answer() -> Search:
             many = self._everyone()
-            found = decision.identify(faces, many, check_method(settings.method), settings.identify_far, top)
-            return Search(**vars(found), best=many.face(many.subjects.index(found.candidates[0].subject)), tools=self.tools)
+            found = decision.identify(
+                faces, many, check_method(settings.method), settings.identify_far, top
+            )
+            return Search(
+                **vars(found),
+                best=many.face(many.subjects.index(found.candidates[0].subject)),
+                tools=self.tools,
+            )
 
         return self._steadily(answer)
 

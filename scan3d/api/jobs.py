@@ -27,7 +27,9 @@ from scan3d.view.contact_sheet import THUMBNAIL, Review
 OWNER = "source.txt"  # names the input that a folder of results belongs to
 
 
-def faces(item: Input, settings: Settings, *, every: bool = False, search: bool = False) -> list[AlignedFace]:
+def faces(
+    item: Input, settings: Settings, *, every: bool = False, search: bool = False
+) -> list[AlignedFace]:
     """An input's faces, without their full surface, and with `search` ready to be searched for."""
     tools = Tools(settings)
     found = [replace(face, surface=None) for face in align(item, tools, every=every)]
@@ -39,14 +41,24 @@ def faces(item: Input, settings: Settings, *, every: bool = False, search: bool 
 def described(face: AlignedFace) -> dict[str, Any]:
     landmarks = {name: [float(f"{x:.9g}") for x in point] for name, point in face.landmarks.items()}
     quality = {name: round(float(value), 3) for name, value in asdict(face.quality).items()}
-    return {"landmarks": landmarks, "estimated": sorted(face.estimated), "unit": face.unit, "quality": quality}
+    return {
+        "landmarks": landmarks,
+        "estimated": sorted(face.estimated),
+        "unit": face.unit,
+        "quality": quality,
+    }
 
 
 def measured(item: Input, settings: Settings) -> dict[str, Any]:
     tools = Tools(settings)
     measures = Face(align(item, tools)[0], tools).measurements()
-    values = {name: round(m.value, 2) if np.isfinite(m.value) else None for name, m in measures.items()}
-    return {"measurements": values, "estimated": [name for name, m in measures.items() if m.estimated]}
+    values = {
+        name: round(m.value, 2) if np.isfinite(m.value) else None for name, m in measures.items()
+    }
+    return {
+        "measurements": values,
+        "estimated": [name for name, m in measures.items() if m.estimated],
+    }
 
 
 def expression(item: Input, settings: Settings) -> dict[str, Any]:
@@ -62,28 +74,54 @@ def processed(task: "Task", settings: Settings) -> tuple[Review, dict[str, Any]]
     item, folder, tools, source = task.item, task.folder, Tools(settings), None
     try:
         source = item.read()
-        stamp = hashlib.sha256(repr((version("scan3d"), tools.model.version, settings, item.units, item.kind)).encode())
+        stamp = hashlib.sha256(
+            repr((version("scan3d"), tools.model.version, settings, item.units, item.kind)).encode()
+        )
         for part in source.digest, source.landmarks, getattr(source, "camera", None):
             stamp.update(repr(part).encode())
-        stamp.update(b"" if getattr(source, "colours", None) is None else np.ascontiguousarray(source.colours))  # type: ignore[union-attr]
+        stamp.update(
+            b""
+            if getattr(source, "colours", None) is None
+            else np.ascontiguousarray(source.colours)
+        )  # type: ignore[union-attr]
         result = _done(folder, stamp.hexdigest())
         if result is None:
             face = Face(align(source, tools)[0], tools)
-            stripes, result = face.stripes(), described(face.aligned) | {"notes": face.aligned.notes}
+            stripes, result = (
+                face.stripes(),
+                described(face.aligned) | {"notes": face.aligned.notes},
+            )
             with writing(folder / "result.json"):
                 (folder / OWNER).write_bytes(task.owner)
                 (folder / "result.json").unlink(missing_ok=True)
                 write(folder / "mesh.ply", face.mesh)
                 write_landmarks(folder / "landmarks.csv", face.landmarks, estimated=face.estimated)
                 write_picture(folder / "normal-map.png", pictures.normal_colours(face.normal_map()))
-                write_picture(folder / "stages.png", stages_picture(source, face.aligned, stripes, tools))
+                write_picture(
+                    folder / "stages.png", stages_picture(source, face.aligned, stripes, tools)
+                )
                 write_picture(folder / "thumbnail.jpg", pictures.portrait(face.aligned, THUMBNAIL))
                 (folder / "stripes.json").write_text(json.dumps(stripes.as_dict()))
-                (folder / "result.json").write_text(json.dumps(result | {"transform": face.transform.tolist(), "stamp": stamp.hexdigest()}, indent=1))
+                (folder / "result.json").write_text(
+                    json.dumps(
+                        result | {"transform": face.transform.tolist(), "stamp": stamp.hexdigest()},
+                        indent=1,
+                    )
+                )
         thumbnail = (folder / "thumbnail.jpg").read_bytes()
-        return Review(item.written, thumbnail, folder.name, Quality(**result["quality"]), notes=result["notes"]), result | {"out": str(folder)}
+        return Review(
+            item.written,
+            thumbnail,
+            folder.name,
+            Quality(**result["quality"]),
+            notes=result["notes"],
+        ), result | {"out": str(folder)}
     except Scan3dError as error:
-        seen = b"" if source is None else pictures.encoded(pictures.input_picture(source, THUMBNAIL), ".jpg")
+        seen = (
+            b""
+            if source is None
+            else pictures.encoded(pictures.input_picture(source, THUMBNAIL), ".jpg")
+        )
         return Review(item.written, seen, folder.name, error=str(error)), {}
 
 
@@ -91,12 +129,20 @@ class Task:
     """An input, and the folder for its results: its stem, unless another input has a claim to that."""
 
     def __init__(self, item: Input, out: Path, *, shared_stem: bool) -> None:
-        self.item, self.owner = item, hashlib.sha256(bytes(item.path.absolute())).hexdigest().encode()
+        self.item, self.owner = (
+            item,
+            hashlib.sha256(bytes(item.path.absolute())).hexdigest().encode(),
+        )
         stem = item.stem.strip(". ")[:100] or "scan"
         self.folder = out / f"{stem}-{self.owner[:8].decode()}"
         plain = out / stem
         mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == self.owner
-        if mine or not (shared_stem or plain.exists() or self.folder.exists() or stem.endswith((".html", ".toml"))):
+        if mine or not (
+            shared_stem
+            or plain.exists()
+            or self.folder.exists()
+            or stem.endswith((".html", ".toml"))
+        ):
             self.folder = plain
 
     def __str__(self) -> str:
@@ -109,7 +155,14 @@ def is_result(path: Path, out: Path) -> bool:
 
 
 def _done(folder: Path, stamp: str) -> dict[str, Any] | None:
-    names = "mesh.ply", "landmarks.csv", "normal-map.png", "stages.png", "thumbnail.jpg", "stripes.json"
+    names = (
+        "mesh.ply",
+        "landmarks.csv",
+        "normal-map.png",
+        "stages.png",
+        "thumbnail.jpg",
+        "stripes.json",
+    )
     try:
         result = json.loads((folder / "result.json").read_bytes())
     except (OSError, ValueError):

@@ -32,18 +32,27 @@ TWO_PEOPLE = 1.5  # the score below which two photos are not taken for one perso
 def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **changes: Any) -> Fusion:
     """Join range images or partial meshes of one head into one mesh, in the face frame."""
     tools = Tools(settings_from(settings, **changes))
-    loaded = [load(view) for view in (list_inputs([views]) if isinstance(views, str | Path) else views)]
+    loaded = [
+        load(view) for view in (list_inputs([views]) if isinstance(views, str | Path) else views)
+    ]
     scans = [scan for scan in loaded if isinstance(scan, Scan)]
     for view in loaded:
         if not isinstance(view, Scan):
-            raise Scan3dError(f"{view.name}: a photo cannot be fused; give depth, or use reconstruct")
+            raise Scan3dError(
+                f"{view.name}: a photo cannot be fused; give depth, or use reconstruct"
+            )
     if len(scans) < 2:
         raise Scan3dError("fusing needs at least 2 views")
     return fuse_views(scans, tools.model, tools.settings.units)
 
 
 def reconstruct(
-    *photos: Source, shading: bool = True, expression: str | None = None, age: float = 0.0, weight: float = 0.0, settings: Config = None
+    *photos: Source,
+    shading: bool = True,
+    expression: str | None = None,
+    age: float = 0.0,
+    weight: float = 0.0,
+    settings: Config = None,
 ) -> Mesh:
     """A textured face from one to three photos of one person. It is a guess, and not `metric`."""
     tools = Tools(settings_from(settings))
@@ -52,22 +61,40 @@ def reconstruct(
     model, faces = tools.model, [_photographed(photo, tools) for photo in photos]
     for a, b in combinations(faces, 2):
         if scores("auto", a, Faces(tools, [b], [""]))[0] < TWO_PEOPLE:
-            raise Scan3dError(f"{b.name}: it does not seem to show the person in {a.name}; give photos of one person")
+            raise Scan3dError(
+                f"{b.name}: it does not seem to show the person in {a.name}; "
+                "give photos of one person"
+            )
     faces = joint_fit(model, faces, shading=shading)
     colours, squares = map(np.array, zip(*(look_of(face, tools) for face in faces)))
-    picture = whole_texture(np.average(colours, 0, (squares[..., None] ** 6 + 1e-12).repeat(3, -1)), seen_well(squares.max(0)))
+    picture = whole_texture(
+        np.average(colours, 0, (squares[..., None] ** 6 + 1e-12).repeat(3, -1)),
+        seen_well(squares.max(0)),
+    )
 
     assert faces[0].fit is not None
     weights = faces[0].fit.weights.copy()
     if expression is not None:
         weights[: len(model.expression)] = expression_weights(model, expression)
-    vertices = move(faces[0].fit.pose, model.vertices(weights) + age * model.direction("age") + weight * model.direction("weight"))
+    vertices = move(
+        faces[0].fit.pose,
+        model.vertices(weights) + age * model.direction("age") + weight * model.direction("weight"),
+    )
     triangles, ends = split_edges(model.triangles, len(vertices))
     vertices = np.vstack([vertices, curved_midpoints(vertices, model.triangles, ends)])
     mean = np.vstack([model.mean, model.mean[ends].mean(1)])
     uv = (cylinder.unwrap(mean)[0] + 0.5) / cylinder.SHAPE[::-1] * (1, -1) + (0, 1)
-    mesh = Mesh(vertices, triangles, texture=Texture(picture, uv[triangles]), name=faces[0].name, unit="mm", metric=False)
-    return keep_vertices(mesh, (np.abs(uv - 0.5) < (0.46, 0.5)).all(1) & (mean @ (0, 1, 0.55) > -112))
+    mesh = Mesh(
+        vertices,
+        triangles,
+        texture=Texture(picture, uv[triangles]),
+        name=faces[0].name,
+        unit="mm",
+        metric=False,
+    )
+    return keep_vertices(
+        mesh, (np.abs(uv - 0.5) < (0.46, 0.5)).all(1) & (mean @ (0, 1, 0.55) > -112)
+    )
 
 
 def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Frontal:
@@ -81,12 +108,16 @@ def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Fr
 class ExpressionClassifier:
     """Fuzzy LBP and a linear SVM, trained on a user's own labelled pictures."""
 
-    def __init__(self, pictures: Sequence[Source], labels: Sequence[str], settings: Config = None) -> None:
+    def __init__(
+        self, pictures: Sequence[Source], labels: Sequence[str], settings: Config = None
+    ) -> None:
         self._tools = Tools(settings_from(settings))
         self.labels, classes = np.unique(labels, return_inverse=True)
         if len(pictures) != len(labels) or len(self.labels) < 2:
             raise Scan3dError("give one label for each picture, and at least 2 different labels")
-        self._margins = train_svm(np.array([self._features(picture) for picture in pictures], float), classes)
+        self._margins = train_svm(
+            np.array([self._features(picture) for picture in pictures], float), classes
+        )
 
     def classify(self, picture: Source) -> str:
         return str(self.labels[self._margins(self._features(picture)).argmax()])
@@ -98,5 +129,7 @@ class ExpressionClassifier:
 def _photographed(source: Source, tools: Tools) -> AlignedFace:
     face = align(source, tools)[0]
     if face.metric or face.fit is None:
-        raise Scan3dError(f"{face.name}: this needs a photo, and was given a scan or an enrolled face")
+        raise Scan3dError(
+            f"{face.name}: this needs a photo, and was given a scan or an enrolled face"
+        )
     return face

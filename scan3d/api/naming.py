@@ -9,7 +9,9 @@ from scan3d.gallery.enrolment import subject_name
 from scan3d.io.inputs import Input
 
 
-def name_inputs(items: Sequence[Input], subject: str | None, source: str) -> list[str | Scan3dError]:
+def name_inputs(
+    items: Sequence[Input], subject: str | None, source: str
+) -> list[str | Scan3dError]:
     """Each input's subject: its manifest's, else `subject`, else its "stem" or its "folder".
 
     Names that come from different places and collide are refused, as they may be two people's.
@@ -25,14 +27,26 @@ def name_inputs(items: Sequence[Input], subject: str | None, source: str) -> lis
                 elif item.subject == "":
                     raise Scan3dError("its subject is blank in the manifest; fill it in")
                 else:
-                    owner = item.path.absolute().parent if source == "folder" else item.path.absolute()
-                    names.append(name := subject_name(owner.name if source == "folder" else item.stem))
+                    owner = (
+                        item.path.absolute().parent if source == "folder" else item.path.absolute()
+                    )
+                    names.append(
+                        name := subject_name(owner.name if source == "folder" else item.stem)
+                    )
                     owners[name].add(owner)
         except Scan3dError as error:
             names.append(error)
-    remedy = "use --subject-from folder, --subject or a manifest" if source == "stem" else "use a manifest"
+    remedy = (
+        "use --subject-from folder, --subject or a manifest"
+        if source == "stem"
+        else "use a manifest"
+    )
     return [
-        Scan3dError(f"{item}: another input's {source} is also {name!r}, and they may be two people; {remedy}")
-        if isinstance(name, str) and not item.subject and len(owners[name]) > 1 else name
+        Scan3dError(
+            f"{item}: another input's {source} is also {name!r}, and they may be two people; "
+            f"{remedy}"
+        )
+        if isinstance(name, str) and not item.subject and len(owners[name]) > 1
+        else name
         for item, name in zip(items, names)
     ]

@@ -46,17 +46,28 @@ class Comparison(decision.Verification):
     def _scans(self) -> tuple[AlignedFace, AlignedFace]:
         for face in self.faces:
             if not face.metric:
-                raise NotComparableError(f"{face.name}: a photo has no measured surface; give two scans")
+                raise NotComparableError(
+                    f"{face.name}: a photo has no measured surface; give two scans"
+                )
         return self.faces
 
     def _repr_html_(self) -> str:
-        answer = f"{'The same person' if self.same else 'Not shown to be the same'}: {self.score:.1f} against a threshold of {self.threshold:.1f}."
-        return page.tag("div", page.tag("p", answer, " ", self.reason or ""), page.picture(png(self.picture()), "the two faces"))
+        answer = (
+            f"{'The same person' if self.same else 'Not shown to be the same'}: "
+            f"{self.score:.1f} against a threshold of {self.threshold:.1f}."
+        )
+        return page.tag(
+            "div",
+            page.tag("p", answer, " ", self.reason or ""),
+            page.picture(png(self.picture()), "the two faces"),
+        )
 
 
 @dataclass(frozen=True)
 class Search(decision.Identification):
-    best: AlignedFace | None = field(default=None, repr=False, compare=False)  # the first candidate's
+    best: AlignedFace | None = field(
+        default=None, repr=False, compare=False
+    )  # the first candidate's
     tools: Tools | None = field(default=None, repr=False, compare=False)
 
     def show(self) -> Any:
@@ -66,17 +77,38 @@ class Search(decision.Identification):
 
     def _repr_html_(self) -> str:
         shown = {"probe": self.probe, "first candidate": self.best}
-        image = pictures.sheet({name: pictures.portrait(face, 200, landmarks=False) for name, face in shown.items() if face})
-        answer = page.tag("p", page.tag("b", self.decision or "Nobody in this gallery"), f" (threshold {self.threshold:.1f}) ", self.reason or "")
-        table = page.table(["subject", "score"], ((c.subject, f"{c.score:.1f}") for c in self.candidates[:10]))
-        return page.tag("div", answer, page.picture(png(image), "the probe and the first candidate"), table)
+        image = pictures.sheet(
+            {
+                name: pictures.portrait(face, 200, landmarks=False)
+                for name, face in shown.items()
+                if face
+            }
+        )
+        answer = page.tag(
+            "p",
+            page.tag("b", self.decision or "Nobody in this gallery"),
+            f" (threshold {self.threshold:.1f}) ",
+            self.reason or "",
+        )
+        table = page.table(
+            ["subject", "score"], ((c.subject, f"{c.score:.1f}") for c in self.candidates[:10])
+        )
+        return page.tag(
+            "div", answer, page.picture(png(image), "the probe and the first candidate"), table
+        )
 
 
-def compare(a: Source, b: Source, settings: Config = None, *, far: float | None = None, **changes: Any) -> Comparison:
+def compare(
+    a: Source, b: Source, settings: Config = None, *, far: float | None = None, **changes: Any
+) -> Comparison:
     """Are two scans or photos of one person? `far` is the chance of a yes for two people."""
     tools = Tools(settings_from(settings, verify_far=far, **changes))
     method, faces = check_method(tools.settings.method), (align(a, tools)[0], align(b, tools)[0])
     # The better of the two plays the enrolled one, so that the order does not matter.
-    probe, known = sorted(faces, key=lambda face: (face.metric, face.quality.coverage - 0.2 * face.quality.noise))
-    found = decision.verify(probe, Faces(tools, [known], [""]), np.array([0]), method, tools.settings.verify_far)
+    probe, known = sorted(
+        faces, key=lambda face: (face.metric, face.quality.coverage - 0.2 * face.quality.noise)
+    )
+    found = decision.verify(
+        probe, Faces(tools, [known], [""]), np.array([0]), method, tools.settings.verify_far
+    )
     return Comparison(**vars(found), faces=faces, tools=tools)

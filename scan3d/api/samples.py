@@ -15,14 +15,27 @@ from scan3d.model.occluders import OCCLUDERS
 from scan3d.model.portraits import simulate_photo
 from scan3d.model.simulate import Sitting, simulate
 
-CONDITIONS = ("neutral", "expression", "turned", "profile", "occluded", "consumer", "stranger", "photo")
+CONDITIONS = (
+    "neutral",
+    "expression",
+    "turned",
+    "profile",
+    "occluded",
+    "consumer",
+    "stranger",
+    "photo",
+)
 STRANGERS = 500_000  # the number of the first person who is never enrolled
 
 
 def sample_scans() -> Path:
     """The folder of simulated sample scans."""
     package = Path(__file__).parent.parent
-    return next(folder for folder in (package / "sample_scans", package.parent / "sample_scans") if folder.is_dir())
+    return next(
+        folder
+        for folder in (package / "sample_scans", package.parent / "sample_scans")
+        if folder.is_dir()
+    )
 
 
 @dataclass(frozen=True)
@@ -39,26 +52,55 @@ class Capture:
         return self.path
 
 
-def plan_set(people: int, probes: int, conditions: list[str], seed: int, suffix: str, choices: dict[str, Any]) -> list[Capture]:
+def plan_set(
+    people: int, probes: int, conditions: list[str], seed: int, suffix: str, choices: dict[str, Any]
+) -> list[Capture]:
     """One neutral scan of each person, and `probes` for each condition. `choices` overrule a probe's sitting."""
     if unknown := set(conditions) - set(CONDITIONS):
-        raise Scan3dError(f"unknown condition {unknown.pop()!r}: use any of {', '.join(CONDITIONS)}")
-    first, sensor = seed * 10 * STRANGERS, {k: v for k, v in choices.items() if k in ("sensor", "noise")}
+        raise Scan3dError(
+            f"unknown condition {unknown.pop()!r}: use any of {', '.join(CONDITIONS)}"
+        )
+    first, sensor = (
+        seed * 10 * STRANGERS,
+        {k: v for k, v in choices.items() if k in ("sensor", "noise")},
+    )
     rng = np.random.default_rng([4, seed])
-    plan = [Capture(f"enrol/s{i:04}{suffix}", first + i, "enrol", 0, replace(sitting_for("neutral", rng), **sensor)) for i in range(people)]
+    plan = [
+        Capture(
+            f"enrol/s{i:04}{suffix}",
+            first + i,
+            "enrol",
+            0,
+            replace(sitting_for("neutral", rng), **sensor),
+        )
+        for i in range(people)
+    ]
     for condition in conditions:
         number = CONDITIONS.index(condition)
         for i in range(probes):
             person = first + (STRANGERS + i if condition == "stranger" else (number + i) % people)
-            sitting = replace(sitting_for(condition, np.random.default_rng([5, seed, number, i])), **choices)
+            sitting = replace(
+                sitting_for(condition, np.random.default_rng([5, seed, number, i])), **choices
+            )
             path = f"{condition}/{i:04}{'.jpg' if condition == 'photo' else suffix}"
             plan.append(Capture(path, person, condition, 1 + number + len(CONDITIONS) * i, sitting))
     return plan
 
 
 def sitting_for(condition: str, rng: np.random.Generator) -> Sitting:
-    yaws = {"turned": (25, 50), "profile": (65, 90), "consumer": (0, 25), "stranger": (0, 25), "photo": (0, 35)}
-    strengths = {"neutral": (0, 0.1), "profile": (0, 0.1), "expression": (0.6, 1), "photo": (0, 0.3)}
+    yaws = {
+        "turned": (25, 50),
+        "profile": (65, 90),
+        "consumer": (0, 25),
+        "stranger": (0, 25),
+        "photo": (0, 35),
+    }
+    strengths = {
+        "neutral": (0, 0.1),
+        "profile": (0, 0.1),
+        "expression": (0.6, 1),
+        "photo": (0, 0.3),
+    }
     return Sitting(
         yaw=rng.uniform(*yaws.get(condition, (0, 10))) * rng.choice([-1, 1]),
         pitch=rng.normal(0, 12 if condition == "turned" else 5),
@@ -83,7 +125,17 @@ def write_capture(capture: Capture, folder: Path, *, colour: bool) -> dict[str, 
 
 def write_manifests(folder: Path, plan: list[Capture], landmarks: list[dict[str, Any]]) -> None:
     rows = [(c.path, f"s{c.person % (10 * STRANGERS):04}", c.condition) for c in plan]
-    write_table(folder / "gallery.csv", ("path", "subject"), (row[:2] for row in rows if row[2] == "enrol"))
-    write_table(folder / "probes.csv", ("path", "subject", "condition"), (row for row in rows if row[2] != "enrol"))
-    marks = ((c.path, name, *[*point.round(2), ""][:3]) for c, own in zip(plan, landmarks) for name, point in own.items())
+    write_table(
+        folder / "gallery.csv", ("path", "subject"), (row[:2] for row in rows if row[2] == "enrol")
+    )
+    write_table(
+        folder / "probes.csv",
+        ("path", "subject", "condition"),
+        (row for row in rows if row[2] != "enrol"),
+    )
+    marks = (
+        (c.path, name, *[*point.round(2), ""][:3])
+        for c, own in zip(plan, landmarks)
+        for name, point in own.items()
+    )
     write_table(folder / "landmarks.csv", ("path", "name", "x", "y", "z"), marks)

@@ -31,11 +31,17 @@ def settings_from(config: Config = None, **changes: Any) -> Settings:
         with about(config):
             settings = Settings.from_toml(read_text(Path(config)))
         for name in "model", "embedding":  # files are named from the settings' own folder
-            if (value := getattr(settings, name)) and (beside := Path(config).parent / value).exists():
+            if (value := getattr(settings, name)) and (
+                beside := Path(config).parent / value
+            ).exists():
                 settings = settings.changed(**{name: str(beside)})
-    settings = settings.changed(**{k: os.fspath(v) if isinstance(v, Path) else v for k, v in changes.items()})
+    settings = settings.changed(
+        **{k: os.fspath(v) if isinstance(v, Path) else v for k, v in changes.items()}
+    )
     files = {name: getattr(settings, name) for name in ("model", "embedding")}
-    return settings.changed(**{name: str(Path(v).absolute()) for name, v in files.items() if v and Path(v).exists()})
+    return settings.changed(
+        **{name: str(Path(v).absolute()) for name, v in files.items() if v and Path(v).exists()}
+    )
 
 
 def load(source: Source) -> Scan | Photo:

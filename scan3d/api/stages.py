@@ -56,7 +56,9 @@ def normals(source: Source) -> Array:
     return cloud_normals(scan.points, viewpoint=scan.viewpoint)
 
 
-def icp(source: Source, target: Source, *, start: Array | None = None, reach: float | None = None) -> rigid.Registration:
+def icp(
+    source: Source, target: Source, *, start: Array | None = None, reach: float | None = None
+) -> rigid.Registration:
     """Slide `source` onto `target` from the 4x4 `start`, by robust point-to-plane ICP.
 
     They must begin within `reach` of each other, by default about a tenth of the source's width.

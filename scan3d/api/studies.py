@@ -14,18 +14,18 @@ from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.study import training
-from scan3d.study.metrics import Rate, Trial, rates
-from scan3d.study.trials import run_trial
 from scan3d.gallery.enrolment import subject_name
 from scan3d.io.files import writing
 from scan3d.io.inputs import Input, list_inputs
 from scan3d.methods.base import Faces, Tools
 from scan3d.methods.stripes import stripes
-from scan3d.view.stages import stages_picture
 from scan3d.methods.table import check_method
+from scan3d.study import training
+from scan3d.study.metrics import Rate, Trial, rates
+from scan3d.study.trials import run_trial
 from scan3d.view import pictures
 from scan3d.view.report import write_report
+from scan3d.view.stages import stages_picture
 
 Labelled = str | Path | Sequence[str | Path | Input]
 Watch = Callable[[Iterator[Any], int], Iterable[Any]]  # wraps a batch's results, to show progress
@@ -43,19 +43,36 @@ class Evaluation:
 
 
 def evaluate(
-    gallery: Labelled, probes: Labelled, out: str | Path, settings: Config = None, *, methods: Sequence[str] = (), title: str = "Evaluation", examples: int = 0,
-    workers: int | None = 0, scheduler: str | None = None, watch: Watch = lambda results, _: results, **changes: Any,
-) -> Evaluation:  # fmt: skip
+    gallery: Labelled,
+    probes: Labelled,
+    out: str | Path,
+    settings: Config = None,
+    *,
+    methods: Sequence[str] = (),
+    title: str = "Evaluation",
+    examples: int = 0,
+    workers: int | None = 0,
+    scheduler: str | None = None,
+    watch: Watch = lambda results, _: results,
+    **changes: Any,
+) -> Evaluation:
     """Identify labelled probes among labelled faces, and write `report.html` and `report.csv`.
 
     The report also shows every stage of so many `examples` among the probes.
     """
     tools, out = Tools(settings_from(settings, **changes)), Path(out)
-    trials: dict[str, list[Trial]] = {check_method(method): [] for method in methods or [tools.settings.method]}
+    trials: dict[str, list[Trial]] = {
+        check_method(method): [] for method in methods or [tools.settings.method]
+    }
     known, asked = _labelled(gallery), _labelled(probes, strangers=True)
     with writing(out / "settings.toml") as path:
         path.write_text(tools.settings.to_toml(), encoding="utf-8")
-    batch = run_batch(partial(jobs.faces, settings=tools.settings), known + asked, workers=workers, scheduler=scheduler)
+    batch = run_batch(
+        partial(jobs.faces, settings=tools.settings),
+        known + asked,
+        workers=workers,
+        scheduler=scheduler,
+    )
     results = iter(watch(batch, len(known) + len(asked)))
     many, refused = _enrolled(known, results, tools)
     people, skipped = {item.subject or "" for item in known}, {}
@@ -65,29 +82,60 @@ def evaluate(
         for method in [*trials]:
             try:
                 with one_thread():
-                    trials[method].append(run_trial(item.written, item.subject or "", item.condition, face, many, method, people))
+                    trials[method].append(
+                        run_trial(
+                            item.written,
+                            item.subject or "",
+                            item.condition,
+                            face,
+                            many,
+                            method,
+                            people,
+                        )
+                    )
             except NotComparableError as error:
                 skipped[method] = str(error)
                 del trials[method]
     if not trials:
         raise NotComparableError("; ".join(skipped.values()))
-    summary = f"{len(many)} of {len(known)} faces enrolled, of {len(people)} people; {len(asked)} probes. Names are given at a false-name rate of {tools.settings.identify_far:.2%}."
+    summary = (
+        f"{len(many)} of {len(known)} faces enrolled, of {len(people)} people; {len(asked)} "
+        f"probes. Names are given at a false-name rate of {tools.settings.identify_far:.2%}."
+    )
     illustrate = partial(_case_picture, {item.written: item for item in asked}, many)
-    shown = {item.written: _stages(item, tools) for item in asked[:: max(len(asked) // max(examples, 1), 1)][:examples]}
-    return Evaluation(write_report(out, title, summary, trials, illustrate, skipped, shown), trials, skipped, refused)
+    shown = {
+        item.written: _stages(item, tools)
+        for item in asked[:: max(len(asked) // max(examples, 1), 1)][:examples]
+    }
+    return Evaluation(
+        write_report(out, title, summary, trials, illustrate, skipped, shown),
+        trials,
+        skipped,
+        refused,
+    )
 
 
 def train(
-    scans: Labelled, out: str | Path, settings: Config = None, *,
-    workers: int | None = 0, scheduler: str | None = None, watch: Watch = lambda results, _: results, **changes: Any,
-) -> tuple[training.Training, list[Scan3dError]]:  # fmt: skip
+    scans: Labelled,
+    out: str | Path,
+    settings: Config = None,
+    *,
+    workers: int | None = 0,
+    scheduler: str | None = None,
+    watch: Watch = lambda results, _: results,
+    **changes: Any,
+) -> tuple[training.Training, list[Scan3dError]]:
     """Refit the model to labelled scans, into a file for the `model` setting. Also gives the refusals."""
     tools, items = Tools(settings_from(settings, **changes)), _labelled(scans)
-    batch = run_batch(partial(jobs.faces, settings=tools.settings), items, workers=workers, scheduler=scheduler)
+    batch = run_batch(
+        partial(jobs.faces, settings=tools.settings), items, workers=workers, scheduler=scheduler
+    )
     many, refused = _enrolled(items, iter(watch(batch, len(items))), tools)
     used = np.flatnonzero(many.metric)
     with one_thread():
-        result = training.train([many.face(i) for i in used], [many.subjects[i] for i in used], tools)
+        result = training.train(
+            [many.face(i) for i in used], [many.subjects[i] for i in used], tools
+        )
     result.trained.save(Path(out))
     return result, refused
 
@@ -96,16 +144,25 @@ def _labelled(inputs: Labelled, *, strangers: bool = False) -> list[Input]:
     items = list_inputs([inputs] if isinstance(inputs, str | Path) else inputs)
     for item in items:
         if item.subject is None or not (item.subject or strangers):
-            raise Scan3dError(f'{item}: it has no subject; list it in a manifest with the columns "path" and "subject"')
+            raise Scan3dError(
+                f'{item}: it has no subject; list it in a manifest with the columns "path" and '
+                '"subject"'
+            )
     return [replace(item, subject=item.subject and subject_name(item.subject)) for item in items]
 
 
-def _enrolled(items: list[Input], results: Iterator[Any], tools: Tools) -> tuple[Faces, list[Scan3dError]]:
+def _enrolled(
+    items: list[Input], results: Iterator[Any], tools: Tools
+) -> tuple[Faces, list[Scan3dError]]:
     pairs = list(zip(items, results))
     refused = [found for _, found in pairs if isinstance(found, Scan3dError)]
     if len(refused) == len(items):
-        raise Scan3dError(f"no face could be used; the first: {refused[0]}" if refused else "no face was given")
-    faces, subjects = zip(*((found[0], item.subject or "") for item, found in pairs if isinstance(found, list)))
+        raise Scan3dError(
+            f"no face could be used; the first: {refused[0]}" if refused else "no face was given"
+        )
+    faces, subjects = zip(
+        *((found[0], item.subject or "") for item, found in pairs if isinstance(found, list))
+    )
     return Faces(tools, faces, subjects), refused
 
 
@@ -120,7 +177,11 @@ def _case_picture(items: dict[str, Input], many: Faces, trial: Trial) -> bytes:
 
     try:
         item = items[trial.path]
-        panels = {"probe": pictures.input_picture(load(item), 160) if trial.error else portrait(align(item, many.tools)[0])}
+        panels = {
+            "probe": pictures.input_picture(load(item), 160)
+            if trial.error
+            else portrait(align(item, many.tools)[0])
+        }
     except Scan3dError:
         panels = {"unreadable": np.full((160, 160, 3), 235, np.uint8)}
     for caption, subject in ("enrolled", trial.subject), ("best other", trial.rival):

@@ -25,14 +25,21 @@ def uncover(mesh: Mesh, pose: Array) -> tuple[Mesh, Array]:
     view = front.heights(points, mesh.triangles)
     window = np.ones((3, 3), np.uint8)
     with np.errstate(invalid="ignore"):
-        gentle = (np.abs(np.diff(view, axis=0, append=np.nan)) < CLIFF) & (np.abs(np.diff(view, axis=1, append=np.nan)) < CLIFF)
-    count, labels = cv2.connectedComponents(cv2.morphologyEx(gentle.view(np.uint8), cv2.MORPH_OPEN, window), connectivity=4)
+        gentle = (np.abs(np.diff(view, axis=0, append=np.nan)) < CLIFF) & (
+            np.abs(np.diff(view, axis=1, append=np.nan)) < CLIFF
+        )
+    count, labels = cv2.connectedComponents(
+        cv2.morphologyEx(gentle.view(np.uint8), cv2.MORPH_OPEN, window), connectivity=4
+    )
     x, y = front.places()
     middle = (np.abs(x) < 45) & (y > -15) & (y < 35) & (view < 8) & (labels > 0)
     nose = (np.abs(x) < 24) & (y > -18) & (y < 55) & (view < 10)
     face = (labels == np.bincount(labels[middle], minlength=1).argmax()) & gentle
     sizes, skin = np.bincount(labels.ravel()), spread(np.where(face, view, np.nan))
-    beside, covers = cv2.dilate(face.view(np.uint8), window, iterations=7) > 0, np.zeros(count, np.uint8)
+    beside, covers = (
+        cv2.dilate(face.view(np.uint8), window, iterations=7) > 0,
+        np.zeros(count, np.uint8),
+    )
     for label in np.flatnonzero(sizes[1:] > SMALLEST_COVER) + 1:
         piece = labels == label
         rise, is_nose = (view - skin)[beside & piece], nose[piece].mean() > 0.9

@@ -51,7 +51,9 @@ def spread(image: Array) -> Array:
     missing = np.isnan(image)
     if not missing.any() or missing.all():
         return image
-    sums, shares = (cv2.pyrDown(a) for a in (np.where(missing, 0, image), (~missing).astype(image.dtype)))
+    sums, shares = (
+        cv2.pyrDown(a) for a in (np.where(missing, 0, image), (~missing).astype(image.dtype))
+    )
     coarse = spread(sums / np.where(shares > 0, shares, np.nan))
     return np.where(missing, cv2.pyrUp(coarse, dstsize=image.shape[1::-1]), image)
 
@@ -76,7 +78,10 @@ def _smoothest(depth: Array, holes: Array, order: int) -> Array:
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import spsolve
 
-    width, values = depth.shape[1] + 4, np.pad(np.where(holes, 0, depth), 2, constant_values=np.nan).ravel()
+    width, values = (
+        depth.shape[1] + 4,
+        np.pad(np.where(holes, 0, depth), 2, constant_values=np.nan).ravel(),
+    )
     unknown = np.flatnonzero(np.pad(holes, 2))
     stencils = [([0, step], [1e-3 ** (order - 1) * s for s in (1, -1)]) for step in (1, width)]
     if order == 2:

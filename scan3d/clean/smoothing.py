@@ -42,12 +42,17 @@ def _smooth_points(scan: AnyScan, method: str, width: float) -> AnyScan:
     tree = build_tree(points)
     count = min(round(PLANE_NEIGHBOURS * max(width, 0.7) ** 2), len(points))
     neighbours, spacing = nearest(tree, points, count), spacing_of(tree) or 1.0
-    normals, offsets = fit_planes(tree.points, neighbours), tree.points[neighbours] - points[:, None]
+    normals, offsets = (
+        fit_planes(tree.points, neighbours),
+        tree.points[neighbours] - points[:, None],
+    )
     heights = dot(offsets, normals[:, None])
     if method == "median":
         shift = np.median(heights, axis=1)
     else:
-        weights = np.exp(-0.5 * (dot(offsets, offsets) - heights**2).clip(0) / (width * spacing) ** 2)
+        weights = np.exp(
+            -0.5 * (dot(offsets, offsets) - heights**2).clip(0) / (width * spacing) ** 2
+        )
         if method == "edge-preserving":
             step = EDGE * np.median(np.abs(heights)) + spacing
             weights *= (1 - (heights / step) ** 2).clip(0) ** 2

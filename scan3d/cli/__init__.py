@@ -15,7 +15,12 @@ from scan3d.core.errors import Scan3dError
 
 COULD_NOT_RUN = 2
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
 for commands in studies, scans, matching, modelling:
     app.add_typer(commands.app)
 app.add_typer(galleries.app, name="gallery")
@@ -30,7 +35,11 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _start(_: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False) -> None:
+def _start(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """From raw 3D face scans to an identity decision.
 
     Exit status: 0 done, 1 verify says no, 2 could not run, 3 some input was refused.

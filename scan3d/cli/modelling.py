@@ -17,9 +17,14 @@ OutMesh = Annotated[Path, Option(help="A .ply, .obj, .glb, .gltf or .stl file.")
 @app.command()
 @with_run
 def fuse(
-    run: Run, inputs: Inputs, out: OutMesh,
-    mapping: Annotated[Literal["planar", "cylindrical", "spherical", "box"], Option(help="Of the texture, in OBJ and glTF.")] = "box",
-) -> None:  # fmt: skip
+    run: Run,
+    inputs: Inputs,
+    out: OutMesh,
+    mapping: Annotated[
+        Literal["planar", "cylindrical", "spherical", "box"],
+        Option(help="Of the texture, in OBJ and glTF."),
+    ] = "box",
+) -> None:
     """Join several views of one head into one model."""
     from scan3d.api import modelling, stages
     from scan3d.io.formats import check_writable
@@ -37,9 +42,18 @@ def fuse(
     except Scan3dError as error:
         refusals = dict.fromkeys(views, str(error)) | refusals
     else:
-        refusals |= {[*views][k]: f"{items[[*views][k]]}: left out, as {why}" for k, why in fusion.dropped.items()}
-        textured = fusion.mesh.colours is not None and out.suffix.lower() in (".obj", ".glb", ".gltf")
-        stages.write(out, stages.map_texture(fusion.mesh, mapping=mapping) if textured else fusion.mesh)
+        refusals |= {
+            [*views][k]: f"{items[[*views][k]]}: left out, as {why}"
+            for k, why in fusion.dropped.items()
+        }
+        textured = fusion.mesh.colours is not None and out.suffix.lower() in (
+            ".obj",
+            ".glb",
+            ".gltf",
+        )
+        stages.write(
+            out, stages.map_texture(fusion.mesh, mapping=mapping) if textured else fusion.mesh
+        )
         say(f"{out}: {len(fusion.poses)} views, {len(fusion.mesh.points):,} vertices")
     for i, item in enumerate(items):
         if i in refusals:
@@ -52,12 +66,20 @@ def fuse(
 @app.command()
 @with_run
 def reconstruct(
-    run: Run, photos: Annotated[list[str], Argument(metavar="PHOTO...", help="One to three photos of one person.")], out: OutMesh,
+    run: Run,
+    photos: Annotated[
+        list[str], Argument(metavar="PHOTO...", help="One to three photos of one person.")
+    ],
+    out: OutMesh,
     shading: Annotated[bool, Option(help="Refine the shape by its shading.")] = True,
-    expression: Annotated[str | None, Option(help="Give the face this expression, such as neutral or happiness.")] = None,
+    expression: Annotated[
+        str | None, Option(help="Give the face this expression, such as neutral or happiness.")
+    ] = None,
     age: Annotated[float, Option(min=-2, max=2, help="Make it older (1) or younger (-1).")] = 0.0,
-    weight: Annotated[float, Option(min=-2, max=2, help="Make it heavier (1) or thinner (-1).")] = 0.0,
-) -> None:  # fmt: skip
+    weight: Annotated[
+        float, Option(min=-2, max=2, help="Make it heavier (1) or thinner (-1).")
+    ] = 0.0,
+) -> None:
     """Guess a textured mesh from photos. It is marked as not metric."""
     from scan3d.api import modelling
     from scan3d.io.formats import check_writable, write
@@ -65,23 +87,36 @@ def reconstruct(
     settings, items, lines = run.settings(), run.inputs(photos), Lines(run.as_json)
     check_not_an_input(check_writable(out), items)
     try:
-        mesh = modelling.reconstruct(*items, shading=shading, expression=expression, age=age, weight=weight, settings=settings)
+        mesh = modelling.reconstruct(
+            *items,
+            shading=shading,
+            expression=expression,
+            age=age,
+            weight=weight,
+            settings=settings,
+        )
     except Scan3dError as error:
         for item in items:
             lines.failed(item.written, error)
     else:
         write(out, mesh)
         for item in items:
-            lines.ok(item.written, {"out": str(out), "metric": False}, f"written to {out} (a guess: not metric)")
+            lines.ok(
+                item.written,
+                {"out": str(out), "metric": False},
+                f"written to {out} (a guess: not metric)",
+            )
     lines.finish()
 
 
 @app.command()
 @with_run
 def frontalize(
-    run: Run, photo: str, out: Annotated[Path, Option(help="A picture file.")],
+    run: Run,
+    photo: str,
+    out: Annotated[Path, Option(help="A picture file.")],
     size: Annotated[int, Option(min=32, max=2000, help="Pixels across.")] = 400,
-) -> None:  # fmt: skip
+) -> None:
     """Turn a photo's face to the front. <out>_filled.png marks what the photo did not show."""
     from scan3d.api import modelling
     from scan3d.io.images import write_picture
@@ -96,5 +131,9 @@ def frontalize(
         frontal = modelling.frontalize(items[0], size=size, settings=settings)
         write_picture(out, frontal.pixels)
         write_picture(mask, frontal.filled.astype("uint8") * 255)
-        lines.ok(photo, {"out": str(out), "filled": str(mask)}, f"written to {out}; {mask} marks what was filled in")
+        lines.ok(
+            photo,
+            {"out": str(out), "filled": str(mask)},
+            f"written to {out}; {mask} marks what was filled in",
+        )
     lines.finish()

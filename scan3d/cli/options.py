@@ -19,8 +19,16 @@ if TYPE_CHECKING:
 Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Files, folders or CSV manifests.")]
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
-Method = Annotated[str | None, Option(help="auto (the default), normal-map, stripes, icp, curvature, eigenfaces, fisherfaces, lbp, fuzzy-lbp, gabor, invariants, shading, appearance or embedding.")]
-AllFaces = Annotated[bool, Option("--all-faces", help="Answer for every face in a photo, not only the largest.")]
+Method = Annotated[
+    str | None,
+    Option(
+        help="auto (the default), normal-map, stripes, icp, curvature, eigenfaces, fisherfaces, "
+        "lbp, fuzzy-lbp, gabor, invariants, shading, appearance or embedding."
+    ),
+]
+AllFaces = Annotated[
+    bool, Option("--all-faces", help="Answer for every face in a photo, not only the largest.")
+]
 
 
 @dataclass(frozen=True)
@@ -29,23 +37,40 @@ class Run:
 
     as_json: Json = False
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None
-    units: Annotated[Literal["mm", "cm", "in", "m"] | None, Option(help="Of meshes and clouds; guessed if left out.")] = None
+    units: Annotated[
+        Literal["mm", "cm", "in", "m"] | None,
+        Option(help="Of meshes and clouds; guessed if left out."),
+    ] = None
     camera: Annotated[Path | None, Option(help="The camera file of depth images.")] = None
     image: Annotated[Path | None, Option(help="A picture registered with the depth image.")] = None
-    landmarks: Annotated[Path | None, Option(help="Landmarks to use in place of face finding.")] = None
-    kind: Annotated[Literal["photo", "depth"] | None, Option(help="What images are, if not what their bit depth suggests.")] = None
-    allow_outside: Annotated[bool, Option("--allow-outside", help="Let a scan name a texture outside its folder.")] = False
+    landmarks: Annotated[Path | None, Option(help="Landmarks to use in place of face finding.")] = (
+        None
+    )
+    kind: Annotated[
+        Literal["photo", "depth"] | None,
+        Option(help="What images are, if not what their bit depth suggests."),
+    ] = None
+    allow_outside: Annotated[
+        bool, Option("--allow-outside", help="Let a scan name a texture outside its folder.")
+    ] = False
     model: Annotated[Path | None, Option(help="A file from `scan3d train`.")] = None
-    embedding: Annotated[str | None, Option(help="A 2D face network: an ONNX file, a Hugging Face name or dlib's folder.")] = None
+    embedding: Annotated[
+        str | None,
+        Option(help="A 2D face network: an ONNX file, a Hugging Face name or dlib's folder."),
+    ] = None
     workers: Annotated[int | None, Option(min=0, help="Processes; by default one a core.")] = None
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the batch on this Dask scheduler.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the batch on this Dask scheduler.")
+    ] = None
 
     def settings(self, **changes: Any) -> "Settings":
         from scan3d.api.sources import settings_from
         from scan3d.model.trained import load_trained
 
         announce_compiling()
-        settings = settings_from(self.config, units=self.units, model=self.model, embedding=self.embedding, **changes)
+        settings = settings_from(
+            self.config, units=self.units, model=self.model, embedding=self.embedding, **changes
+        )
         if settings.model:
             load_trained(settings.model)
         if settings.embedding:
@@ -57,18 +82,32 @@ class Run:
     def inputs(self, names: Sequence[str | Path], **defaults: object) -> list["Input"]:
         from scan3d.io.inputs import list_inputs
 
-        shared = {name: getattr(self, name) for name in ("camera", "image", "landmarks", "kind", "allow_outside")}
+        shared = {
+            name: getattr(self, name)
+            for name in ("camera", "image", "landmarks", "kind", "allow_outside")
+        }
         items = list_inputs(names, **shared, **defaults)
         if self.image and len(items) > 1:
-            raise Scan3dError("--image goes with one depth image; list several in a manifest's image column")
+            raise Scan3dError(
+                "--image goes with one depth image; list several in a manifest's image column"
+            )
         return [item.absolute() for item in items] if self.scheduler else items
 
-    def each(self, job: Callable[..., Any], items: Sequence[Any], **arguments: Any) -> Iterator[Any]:
+    def each(
+        self, job: Callable[..., Any], items: Sequence[Any], **arguments: Any
+    ) -> Iterator[Any]:
         from scan3d.batch import run_batch
 
-        return watched(run_batch(partial(job, **arguments), items, workers=self.workers, scheduler=self.scheduler), len(items))
+        return watched(
+            run_batch(
+                partial(job, **arguments), items, workers=self.workers, scheduler=self.scheduler
+            ),
+            len(items),
+        )
 
-    def successes(self, job: Callable[..., Any], items: Sequence["Input"], lines: Lines, **arguments: Any) -> Iterator[tuple["Input", Any]]:
+    def successes(
+        self, job: Callable[..., Any], items: Sequence["Input"], lines: Lines, **arguments: Any
+    ) -> Iterator[tuple["Input", Any]]:
         """Each input that `job` could do, with its result. The others are reported on the way."""
         for result, item in zip(self.each(job, items, **arguments), items):
             if isinstance(result, Scan3dError):
@@ -84,13 +123,20 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
     def front(**given: Any) -> None:
         command(Run(**{field.name: given.pop(field.name) for field in fields(Run)}), **given)
 
-    parameters = [*inspect.signature(command).parameters.values()][1:] + [*inspect.signature(Run).parameters.values()]
+    parameters = [*inspect.signature(command).parameters.values()][1:] + [
+        *inspect.signature(Run).parameters.values()
+    ]
     front.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     front.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return front
 
 
 def check_not_an_input(out: Path, items: Sequence["Input"]) -> None:
-    files = (file for item in items for file in (item.path, item.camera, item.image, item.landmarks) if file)
+    files = (
+        file
+        for item in items
+        for file in (item.path, item.camera, item.image, item.landmarks)
+        if file
+    )
     if out.exists() and any(file.exists() and file.samefile(out) for file in files):
         raise Scan3dError(f"{out}: it is an input, and would be overwritten; choose another name")

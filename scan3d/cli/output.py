@@ -39,7 +39,9 @@ def watched(results: Iterable[Item], total: int) -> Iterator[Item]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as progress:
         yield from progress.track(results, total, description="")
 
 
@@ -62,7 +64,11 @@ class Lines:
         for note in notes:
             say(f"{path}: {note}")
         fields = {"path": path, "status": "ok", **fields, "notes": notes}
-        show({k: v for k, v in fields.items() if k != "notes" or v}, f"{path}: {text}", as_json=self.as_json)
+        show(
+            {k: v for k, v in fields.items() if k != "notes" or v},
+            f"{path}: {text}",
+            as_json=self.as_json,
+        )
 
     def failed(self, path: str, error: object) -> None:
         self.refused += 1
@@ -76,7 +82,9 @@ class Lines:
         try:
             yield
         except Scan3dError as error:
-            if isinstance(error, GalleryError) or (isinstance(error, NotComparableError) and not incomparable):
+            if isinstance(error, GalleryError) or (
+                isinstance(error, NotComparableError) and not incomparable
+            ):
                 raise
             self.failed(path, error)
 

@@ -16,25 +16,41 @@ app = typer.Typer()
 
 @app.command()
 @with_run
-def process(run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The folder for the results.")]) -> None:
+def process(
+    run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The folder for the results.")]
+) -> None:
     """Align each scan, and write its mesh, landmarks, maps and pictures."""
     from scan3d.api import jobs
     from scan3d.io.files import writing
     from scan3d.view.contact_sheet import Review, write_contact_sheet
 
     settings, lines, reviews = run.settings(), Lines(run.as_json), []
-    items = [i for i in run.inputs(inputs) if i.written in inputs or not jobs.is_result(i.path, out)]
+    items = [
+        i for i in run.inputs(inputs) if i.written in inputs or not jobs.is_result(i.path, out)
+    ]
     with writing(out / "settings.toml") as path:
         path.write_text(settings.to_toml(), encoding="utf-8")
     stems = Counter(item.stem.strip(". ")[:100].casefold() for item in items)
-    tasks = [jobs.Task(item, out.absolute(), shared_stem=stems[item.stem.strip(". ")[:100].casefold()] > 1) for item in items]
+    tasks = [
+        jobs.Task(
+            item, out.absolute(), shared_stem=stems[item.stem.strip(". ")[:100].casefold()] > 1
+        )
+        for item in items
+    ]
     for done, task in zip(run.each(jobs.processed, tasks, settings=settings), tasks):
-        review, result = (Review(str(task), b"", "", error=str(done)), {}) if isinstance(done, Scan3dError) else done
+        review, result = (
+            (Review(str(task), b"", "", error=str(done)), {})
+            if isinstance(done, Scan3dError)
+            else done
+        )
         reviews.append(review)
         if review.quality is None:
             lines.failed(review.name, review.error)
         else:
-            text = f"{review.quality.coverage:.0%} covered, read in {result['unit']}, written to {out / review.folder}"
+            text = (
+                f"{review.quality.coverage:.0%} covered, read in {result['unit']}, "
+                f"written to {out / review.folder}"
+            )
             lines.ok(review.name, result, text, review.notes)
     write_contact_sheet(out / "index.html", reviews)
     say(f"contact sheet: {out / 'index.html'}")
@@ -44,9 +60,14 @@ def process(run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The fold
 @app.command()
 @with_run
 def landmarks(
-    run: Run, inputs: Inputs, all_faces: AllFaces = False,
-    out: Annotated[Path | None, Option(help="Also write one input's to a .csv, .pp, .json, .fcsv, .ljson or .lm3 file.")] = None,
-) -> None:  # fmt: skip
+    run: Run,
+    inputs: Inputs,
+    all_faces: AllFaces = False,
+    out: Annotated[
+        Path | None,
+        Option(help="Also write one input's to a .csv, .pp, .json, .fcsv, .ljson or .lm3 file."),
+    ] = None,
+) -> None:
     """Place named landmarks, on the input's own axes and units."""
     from scan3d.api import jobs
     from scan3d.io.landmarks import write_landmarks
@@ -55,19 +76,30 @@ def landmarks(
     if out:
         check_not_an_input(out, items)
         if len(items) > 1:
-            raise Scan3dError("--out takes one input's landmarks; use --json or process for several")
+            raise Scan3dError(
+                "--out takes one input's landmarks; use --json or process for several"
+            )
     for item, faces in run.successes(jobs.faces, items, lines, settings=settings, every=all_faces):
         found = [jobs.described(face) for face in faces]
         if out:
             write_landmarks(out, faces[0].landmarks, estimated=faces[0].estimated)
-        text = " | ".join(", ".join(_landmark(name, own) for name in own["landmarks"]) + f" ({own['unit']})" for own in found)
-        lines.ok(item.written, found[0] | ({"faces": found} if all_faces else {}), text, faces[0].notes)
+        text = " | ".join(
+            ", ".join(_landmark(name, own) for name in own["landmarks"]) + f" ({own['unit']})"
+            for own in found
+        )
+        lines.ok(
+            item.written, found[0] | ({"faces": found} if all_faces else {}), text, faces[0].notes
+        )
     lines.finish()
 
 
 @app.command()
 @with_run
-def measure(run: Run, inputs: Inputs, out: Annotated[Path | None, Option(help="Also write one CSV of all the scans.")] = None) -> None:
+def measure(
+    run: Run,
+    inputs: Inputs,
+    out: Annotated[Path | None, Option(help="Also write one CSV of all the scans.")] = None,
+) -> None:
     """Measure distances, angles and asymmetry, in mm and degrees."""
     from scan3d.api import jobs
     from scan3d.io.tables import write_table
@@ -76,13 +108,26 @@ def measure(run: Run, inputs: Inputs, out: Annotated[Path | None, Option(help="A
     if out:
         check_not_an_input(out, items)
         if any(Path(name).resolve() == out.resolve() for name in inputs):
-            raise Scan3dError(f"{out}: it is the manifest, and would be overwritten; choose another name")
+            raise Scan3dError(
+                f"{out}: it is the manifest, and would be overwritten; choose another name"
+            )
     names: list[str] = []
     for item, found in run.successes(jobs.measured, items, lines, settings=settings):
         values, estimated = found["measurements"], found["estimated"]
-        lines.ok(item.written, found, ", ".join(f"{k} {v}{' (estimated)' * (k in estimated)}" for k, v in values.items()))
+        lines.ok(
+            item.written,
+            found,
+            ", ".join(f"{k} {v}{' (estimated)' * (k in estimated)}" for k, v in values.items()),
+        )
         names = [*values]
-        rows.append([item.written, item.subject or "", *("" if k in estimated else v for k, v in values.items()), "; ".join(estimated)])
+        rows.append(
+            [
+                item.written,
+                item.subject or "",
+                *("" if k in estimated else v for k, v in values.items()),
+                "; ".join(estimated),
+            ]
+        )
     if out:
         write_table(out, ["path", "subject", *names, "left out as estimated"], rows)
     lines.finish()
@@ -91,9 +136,13 @@ def measure(run: Run, inputs: Inputs, out: Annotated[Path | None, Option(help="A
 @app.command()
 @with_run
 def expression(
-    run: Run, inputs: Inputs,
-    examples: Annotated[Path | None, Option(help="Classify photos by fuzzy LBP, trained on this manifest's condition column.")] = None,
-) -> None:  # fmt: skip
+    run: Run,
+    inputs: Inputs,
+    examples: Annotated[
+        Path | None,
+        Option(help="Classify photos by fuzzy LBP, trained on this manifest's condition column."),
+    ] = None,
+) -> None:
     """Describe the shape that each face is pulled into."""
     from scan3d.api import jobs
     from scan3d.api.modelling import ExpressionClassifier
@@ -108,19 +157,31 @@ def expression(
                 lines.ok(item.written, {"expression": label}, label)
     else:
         for item, found in run.successes(jobs.expression, items, lines, settings=settings):
-            lines.ok(item.written, found, "{shape} ({expression}, strength {strength})".format(**found))
+            lines.ok(
+                item.written, found, "{shape} ({expression}, strength {strength})".format(**found)
+            )
     lines.finish()
 
 
 @app.command()
 @with_run
 def view(
-    run: Run, source: Annotated[str, Argument(metavar="INPUT")],
-    layer: Annotated[list[str] | None, Option(help="landmarks, stripes, curvature, filled or texture; repeat it for more panes.")] = None,
-    against: Annotated[str | None, Option(metavar="INPUT", help="Show the differences from this scan.")] = None,
-    raw: Annotated[bool, Option("--raw", help="Show the scan as it is, without looking for a face.")] = False,
-    out: Annotated[Path | None, Option(help="Write an .html page or a .png in place of opening a window.")] = None,
-) -> None:  # fmt: skip
+    run: Run,
+    source: Annotated[str, Argument(metavar="INPUT")],
+    layer: Annotated[
+        list[str] | None,
+        Option(help="landmarks, stripes, curvature, filled or texture; repeat it for more panes."),
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="INPUT", help="Show the differences from this scan.")
+    ] = None,
+    raw: Annotated[
+        bool, Option("--raw", help="Show the scan as it is, without looking for a face.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="Write an .html page or a .png in place of opening a window.")
+    ] = None,
+) -> None:
     """Turn a scan about in 3D. Needs the `view` extra."""
     from scan3d.api.sources import align
     from scan3d.api.stages import as_surface
@@ -134,7 +195,12 @@ def view(
         plotter = live.scan_plotter(as_surface(items[0]))
     else:
         layers = layer or (["landmarks", "difference"] if against else [*live.LAYERS[:4]])
-        plotter = live.face_plotter(align(items[0], tools)[0], tools, layers, align(items[-1], tools)[0] if against else None)
+        plotter = live.face_plotter(
+            align(items[0], tools)[0],
+            tools,
+            layers,
+            align(items[-1], tools)[0] if against else None,
+        )
     if out:
         check_not_an_input(out, items)
         live.save(plotter, out)
@@ -143,4 +209,7 @@ def view(
 
 
 def _landmark(name: str, found: dict[str, Any]) -> str:
-    return f"{name} {' '.join(f'{x:.5g}' for x in found['landmarks'][name])}{' (estimated)' * (name in found['estimated'])}"
+    return (
+        f"{name} "
+        f"{' '.join(f'{x:.5g}' for x in found['landmarks'][name])}{' (estimated)' * (name in found['estimated'])}"
+    )

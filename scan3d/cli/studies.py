@@ -15,18 +15,32 @@ app = typer.Typer()
 
 
 @app.command()
-def demo(out: Annotated[Path, Option(help="The folder for the results.")] = Path("scan3d-demo"), as_json: Json = False) -> None:
+def demo(
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("scan3d-demo"),
+    as_json: Json = False,
+) -> None:
     """Enrol the simulated sample scans, identify the sample probes, and write a report."""
     announce_compiling()
     from scan3d.api import samples, studies
 
     folder = samples.sample_scans()
     found = studies.evaluate(
-        folder / "gallery.csv", folder / "probes.csv", out, methods=["auto"], title="scan3d on simulated sample scans", watch=watched, examples=3
+        folder / "gallery.csv",
+        folder / "probes.csv",
+        out,
+        methods=["auto"],
+        title="scan3d on simulated sample scans",
+        watch=watched,
+        examples=3,
     )
     for trial in found.trials["auto"]:
         truth = trial.subject if trial.enrolled else "a stranger"
-        fields = {"path": trial.path, "status": "ok", "subject": trial.subject, "decision": trial.decision}
+        fields = {
+            "path": trial.path,
+            "status": "ok",
+            "subject": trial.subject,
+            "decision": trial.decision,
+        }
         show(fields, f"{trial.path}: {trial.decision or 'nobody'} (truly {truth})", as_json=as_json)
     say(f"report: {found.report}")
 
@@ -34,25 +48,45 @@ def demo(out: Annotated[Path, Option(help="The folder for the results.")] = Path
 @app.command()
 @with_run
 def evaluate(
-    run: Run, gallery: Annotated[Path, Argument(metavar="GALLERY_CSV")], probes: Annotated[Path, Argument(metavar="PROBES_CSV")],
+    run: Run,
+    gallery: Annotated[Path, Argument(metavar="GALLERY_CSV")],
+    probes: Annotated[Path, Argument(metavar="PROBES_CSV")],
     out: Annotated[Path, Option(help="The folder for report.html and report.csv.")],
-    method: Annotated[list[str] | None, Option(help="Repeat it, or use commas, for several.")] = None,
+    method: Annotated[
+        list[str] | None, Option(help="Repeat it, or use commas, for several.")
+    ] = None,
     far: Annotated[float | None, Option(help="The chance that a stranger gets any name.")] = None,
-) -> None:  # fmt: skip
+) -> None:
     """Report CMC, ROC, DET and open-set rates, by method and condition."""
     from scan3d.api import studies
 
     if (out / "report.csv").resolve() in (gallery.resolve(), probes.resolve()):
-        raise Scan3dError(f"{out / 'report.csv'}: it is an input, and would be overwritten; choose another folder")
+        raise Scan3dError(
+            f"{out / 'report.csv'}: it is an input, and would be overwritten; choose another folder"
+        )
     found = studies.evaluate(
-        run.inputs([gallery]), run.inputs([probes]), out, run.settings(identify_far=far),
-        methods=[name for names in method or () for name in names.split(",")], workers=run.workers, scheduler=run.scheduler, watch=watched,
-    )  # fmt: skip
+        run.inputs([gallery]),
+        run.inputs([probes]),
+        out,
+        run.settings(identify_far=far),
+        methods=[name for names in method or () for name in names.split(",")],
+        workers=run.workers,
+        scheduler=run.scheduler,
+        watch=watched,
+    )
     for name, trials in found.trials.items():
         for condition in dict.fromkeys(trial.condition for trial in trials):
-            rates = {figure: round(rate.value, 5) for figure, rate in found.rates(name, condition).items() if rate.count}
+            rates = {
+                figure: round(rate.value, 5)
+                for figure, rate in found.rates(name, condition).items()
+                if rate.count
+            }
             text = ", ".join(f"{figure} {value:.1%}" for figure, value in rates.items())
-            show({"method": name, "condition": condition, **rates}, f"{name}, {condition or 'all'}: {text}", as_json=run.as_json)
+            show(
+                {"method": name, "condition": condition, **rates},
+                f"{name}, {condition or 'all'}: {text}",
+                as_json=run.as_json,
+            )
     for name, why in found.skipped.items():
         say(f"{name} was left out: {why}")
     _finish(found.refused, f"report: {found.report}")
@@ -60,18 +94,28 @@ def evaluate(
 
 @app.command()
 @with_run
-def train(run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The model's file, for --model.")]) -> None:
+def train(
+    run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The model's file, for --model.")]
+) -> None:
     """Refit the model and its calibration to a lab's own scans, listed with their subjects."""
     from scan3d.api import studies
 
     items = run.inputs(inputs)
     check_not_an_input(out, items)
-    found, refused = studies.train(items, out, run.settings(), workers=run.workers, scheduler=run.scheduler, watch=watched)
+    found, refused = studies.train(
+        items, out, run.settings(), workers=run.workers, scheduler=run.scheduler, watch=watched
+    )
     for name, judged in ("before", found.before), ("after", found.after):
-        text = f"{name}, on {judged.probes} scans of people left out: rank-1 {judged.rank_1:.1%}, verified at 1% {judged.verified:.1%}, d' {judged.separation:.2f}"
+        text = (
+            f"{name}, on {judged.probes} scans of people left out: rank-1 {judged.rank_1:.1%}, "
+            f"verified at 1% {judged.verified:.1%}, d' {judged.separation:.2f}"
+        )
         show({"model": name, **asdict(judged)}, text, as_json=run.as_json)
     helped = found.after.separation > found.before.separation
-    _finish(refused, f"model: {out}" + ("" if helped else "; it did not help, so keep to the one before"))
+    _finish(
+        refused,
+        f"model: {out}" + ("" if helped else "; it did not help, so keep to the one before"),
+    )
 
 
 @app.command()
@@ -79,27 +123,51 @@ def simulate(
     out: Annotated[Path, Option(help="A new folder.")] = Path("simulated"),
     people: Annotated[int, Option(min=1, max=500_000, help="How many are enrolled.")] = 10,
     probes: Annotated[int, Option(min=0, help="For each condition.")] = 5,
-    conditions: Annotated[str | None, Option(help="Any of neutral,expression,turned,profile,occluded,consumer,stranger,photo.")] = None,
+    conditions: Annotated[
+        str | None,
+        Option(help="Any of neutral,expression,turned,profile,occluded,consumer,stranger,photo."),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Each gives other people.")] = 0,
     yaw: Annotated[float | None, Option(help="Degrees, for every probe.")] = None,
-    pitch: float | None = None, roll: float | None = None,
-    expression: Annotated[str | None, Option(help="For every probe, such as happiness or open-mouth.")] = None,
+    pitch: float | None = None,
+    roll: float | None = None,
+    expression: Annotated[
+        str | None, Option(help="For every probe, such as happiness or open-mouth.")
+    ] = None,
     occluder: Annotated[str | None, Option(help="For every probe, such as hand.")] = None,
     sensor: Annotated[str | None, Option(help="laser, phone or consumer.")] = None,
-    noise: Annotated[float | None, Option(min=0, help="In mm, in place of the sensor's own.")] = None,
-    file_format: Annotated[str, Option("--format", help="png (depth), ply, obj, stl, glb or xyz.")] = "png",
+    noise: Annotated[
+        float | None, Option(min=0, help="In mm, in place of the sensor's own.")
+    ] = None,
+    file_format: Annotated[
+        str, Option("--format", help="png (depth), ply, obj, stl, glb or xyz.")
+    ] = "png",
     colour: Annotated[bool, Option(help="Give the scans colours.")] = True,
     workers: Annotated[int | None, Option(min=0)] = None,
-) -> None:  # fmt: skip
+) -> None:
     """Write a labelled set of scans and photos of made-up people."""
     from scan3d.api import samples
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise Scan3dError(f"{out}: it is not an empty folder; choose a new one")
-    choices: dict[str, Any] = {"yaw": yaw, "pitch": pitch, "roll": roll, "occluder": occluder, "sensor": sensor, "noise": noise}
+    choices: dict[str, Any] = {
+        "yaw": yaw,
+        "pitch": pitch,
+        "roll": roll,
+        "occluder": occluder,
+        "sensor": sensor,
+        "noise": noise,
+    }
     choices |= {"expression": expression, "strength": 1.0} if expression else {}
     wanted = conditions.split(",") if conditions else [*samples.CONDITIONS]
-    plan = samples.plan_set(people, probes, wanted, seed, f".{file_format}", {k: v for k, v in choices.items() if v is not None})
+    plan = samples.plan_set(
+        people,
+        probes,
+        wanted,
+        seed,
+        f".{file_format}",
+        {k: v for k, v in choices.items() if v is not None},
+    )
     announce_compiling()
     landmarks = []
     for made in Run(workers=workers).each(samples.write_capture, plan, folder=out, colour=colour):

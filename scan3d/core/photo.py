@@ -30,7 +30,10 @@ class View:
     def project(self, points: Array) -> Array:
         """Pixels (..., 2), column first, of points (..., 3)."""
         seen = move(self.pose, points)
-        return seen[..., :2] * (self.scale, -self.scale) / (1 - self.nearness * seen[..., 2:]) + self.centre
+        return (
+            seen[..., :2] * (self.scale, -self.scale) / (1 - self.nearness * seen[..., 2:])
+            + self.centre
+        )
 
     @property
     def viewpoint(self) -> Array:

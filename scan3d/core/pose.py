@@ -24,7 +24,9 @@ def turn(vector: Array) -> Array:
     x, y, z = vector
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     half_turns = np.sqrt(x * x + y * y + z * z) / np.pi
-    return np.eye(3) + np.sinc(half_turns) * cross + np.sinc(half_turns / 2) ** 2 / 2 * cross @ cross
+    return (
+        np.eye(3) + np.sinc(half_turns) * cross + np.sinc(half_turns / 2) ** 2 / 2 * cross @ cross
+    )
 
 
 def nearest_rotation(matrices: Array) -> Array:

@@ -30,7 +30,11 @@ class Settings:
             low, high = RANGES.get(name, (0, 0))
             if choices and value not in choices:
                 raise Scan3dError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-            if kind is float and (isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high):
+            if kind is float and (
+                isinstance(value, bool)
+                or not isinstance(value, int | float)
+                or not low <= value <= high
+            ):
                 raise Scan3dError(f"{name} must be a number from {low} to {high}, not {value!r}")
             if kind is str and not isinstance(value, str):
                 raise Scan3dError(f"{name} must be text in quotes, not {value!r}")
@@ -43,7 +47,9 @@ class Settings:
             raise Scan3dError(f"not sound TOML ({error}); correct that line") from error
 
     def to_toml(self) -> str:
-        return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in asdict(self).items())
+        return "".join(
+            f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in asdict(self).items()
+        )
 
     def changed(self, /, **changes: Any) -> "Settings":
         """These settings with every change that is not None."""

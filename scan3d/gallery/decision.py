@@ -57,7 +57,9 @@ class Verification:
         return answer | ({"reason": self.reason} if self.reason else {})
 
 
-def identify(probes: list[AlignedFace], many: Many, method: str, far: float, top: int) -> Identification:
+def identify(
+    probes: list[AlignedFace], many: Many, method: str, far: float, top: int
+) -> Identification:
     """Rank the people for one face, seen once or, as in a video, several times.
 
     Several sightings are averaged, which cannot make a stranger's score spread more than one does.
@@ -72,23 +74,37 @@ def identify(probes: list[AlignedFace], many: Many, method: str, far: float, top
     order = order[np.argsort(-best[order], kind="stable")]
     first, probe = order[0], probes[0]
     limit = threshold(far, len(names), kind_of(probe, many, people == first), best[compared])
-    reason = too_poor(probe) if compared.any() else f"{method} cannot compare it with any enrolled face: {_why_not(method, probe)}"
+    reason = (
+        too_poor(probe)
+        if compared.any()
+        else f"{method} cannot compare it with any enrolled face: {_why_not(method, probe)}"
+    )
     if not reason and best[first] >= limit:
         if len(order) > 1 and best[order[1]] >= max(limit, best[first] - CLEAR_LEAD):
             reason = f"it fits both {names[first]} and {names[order[1]]}; they may be one person"
         else:
             reason = _unconfirmed(method, probe, many, np.flatnonzero(people == first), limit)
     decision = names[first] if best[first] >= limit and not reason else None
-    return Identification(decision, limit, [Candidate(names[i], float(best[i])) for i in order[: top or None]], reason, probe)
+    return Identification(
+        decision,
+        limit,
+        [Candidate(names[i], float(best[i])) for i in order[: top or None]],
+        reason,
+        probe,
+    )
 
 
 def verify(probe: AlignedFace, many: Many, own: Array, method: str, far: float) -> Verification:
     """Is the probe the person whose faces are numbers `own` of `many`?"""
     score = float(np.fmax.reduce(scores(method, probe, many)[own]).round(4))
     if np.isnan(score):
-        raise NotComparableError(f"{probe.name}: {method} cannot compare the two faces: {_why_not(method, probe)}")
+        raise NotComparableError(
+            f"{probe.name}: {method} cannot compare the two faces: {_why_not(method, probe)}"
+        )
     limit = threshold(far, 1, kind_of(probe, many, own))
-    reason = too_poor(probe) or (_unconfirmed(method, probe, many, own, limit) if score >= limit else None)
+    reason = too_poor(probe) or (
+        _unconfirmed(method, probe, many, own, limit) if score >= limit else None
+    )
     return Verification(score >= limit and not reason, score, limit, reason)
 
 
@@ -113,7 +129,9 @@ def too_poor(face: AlignedFace) -> str | None:
     return None
 
 
-def _unconfirmed(method: str, probe: AlignedFace, many: Many, own: Array, limit: float) -> str | None:
+def _unconfirmed(
+    method: str, probe: AlignedFace, many: Many, own: Array, limit: float
+) -> str | None:
     """Only the default method's false-name rate is known on real faces, so it has the last word."""
     if method != "auto":
         faces = Faces(many.tools, [many.face(i) for i in own], [""] * len(own))
@@ -139,4 +157,7 @@ def kind_of(probe: AlignedFace, many: Many, own: Array) -> str:
 
 def _why_not(method: str, probe: AlignedFace) -> str:
     given = "a scan" if probe.metric else "a photo"
-    return f"too little of both faces shows, or {method} cannot use {given} with what it is set against; see docs/methods.md"
+    return (
+        f"too little of both faces shows, or {method} cannot use {given} with what it is set "
+        "against; see docs/methods.md"
+    )

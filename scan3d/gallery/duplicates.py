@@ -30,7 +30,9 @@ def find_duplicates(many: Many, far: float) -> list[Duplicate]:
         a, b = sorted((many.subjects[i], many.subjects[j]))
         if a != b and score >= threshold(far, pairs, kind_of(many.face(i), many, np.array([j]))):
             found[a, b] = max(round(float(score), 4), found.get((a, b), -np.inf))
-    return sorted((Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score)
+    return sorted(
+        (Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score
+    )
 
 
 def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
@@ -39,16 +41,25 @@ def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
         return []
     lengths, best = (codes**2).sum(1), np.zeros(len(codes), int)
     a, b = np.random.default_rng(0).integers(len(codes), size=(2, 4000))
-    low, middle = np.quantile(np.log(((codes[a] - codes[b]) ** 2).sum(1) + 1e-6)[a != b], (0.16, 0.5))
+    low, middle = np.quantile(
+        np.log(((codes[a] - codes[b]) ** 2).sum(1) + 1e-6)[a != b], (0.16, 0.5)
+    )
     limit = np.inf if len(codes) <= 60 else np.exp(middle - CLOSE * (middle - low))
-    left, right = np.c_[-2 * codes, lengths, best + 1].astype(np.float32), np.c_[codes, best + 1, lengths].astype(np.float32)
+    left, right = (
+        np.c_[-2 * codes, lengths, best + 1].astype(np.float32),
+        np.c_[codes, best + 1, lengths].astype(np.float32),
+    )
     near = []
     for row in range(0, len(codes), BLOCK):
         for column in range(row, len(codes), BLOCK):
             squares = left[row : row + BLOCK] @ right[column : column + BLOCK].T
             i, j = np.divmod(np.flatnonzero(squares <= limit), squares.shape[1])
             wanted = (i + row < j + column) & (people[i + row] != people[j + column])
-            near += zip(squares[i, j][wanted].tolist(), (i[wanted] + row).tolist(), (j[wanted] + column).tolist())
+            near += zip(
+                squares[i, j][wanted].tolist(),
+                (i[wanted] + row).tolist(),
+                (j[wanted] + column).tolist(),
+            )
     pairs = []
     for _, first, second in sorted(near):
         if min(best[first], best[second]) < NEIGHBOURS:

@@ -33,12 +33,19 @@ class Enrolment:
 def subject_name(subject: object) -> str:
     """One spelling for names that look the same."""
     name = unicodedata.normalize("NFC", subject).strip() if isinstance(subject, str) else ""
-    if not 0 < len(name) <= LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise Scan3dError(f"{str(subject)[:LONGEST_NAME]!r} cannot be a subject's name: give 1 to {LONGEST_NAME} characters of plain text")
+    if not 0 < len(name) <= LONGEST_NAME or any(
+        unicodedata.category(c) in ("Cc", "Cs") for c in name
+    ):
+        raise Scan3dError(
+            f"{str(subject)[:LONGEST_NAME]!r} cannot be a subject's name: "
+            f"give 1 to {LONGEST_NAME} characters of plain text"
+        )
     return name
 
 
-def enrol(store: Store, everyone: StoredFaces, subject: str, face: AlignedFace, *, force: bool) -> Enrolment:
+def enrol(
+    store: Store, everyone: StoredFaces, subject: str, face: AlignedFace, *, force: bool
+) -> Enrolment:
     tools, looks_like = everyone.tools, None
     digest = face.digest or hashlib.sha256(face.radius.tobytes()).hexdigest()
     if (number := store.find(subject, digest)) is not None:
@@ -47,11 +54,24 @@ def enrol(store: Store, everyone: StoredFaces, subject: str, face: AlignedFace, 
         raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
     own = StoredFaces(store, tools, subject).refresh()
     if len(own) and not force:
-        limits = np.where(own.metric & face.metric, CLEARLY_ANOTHER["scan"], CLEARLY_ANOTHER["photo"])
+        limits = np.where(
+            own.metric & face.metric, CLEARLY_ANOTHER["scan"], CLEARLY_ANOTHER["photo"]
+        )
         if np.fmax.reduce(scores("auto", face, own) - limits) < 0:
-            raise Scan3dError(f"{face.name}: this is clearly not the {subject} who is enrolled; choose another name, or pass --force")
-    if not len(own) and 0 < (store.value("SELECT max(id) FROM faces") or 0) <= SEARCHED_UP_TO and len(everyone.refresh()):
+            raise Scan3dError(
+                f"{face.name}: this is clearly not the {subject} who is enrolled; "
+                "choose another name, or pass --force"
+            )
+    if (
+        not len(own)
+        and 0 < (store.value("SELECT max(id) FROM faces") or 0) <= SEARCHED_UP_TO
+        and len(everyone.refresh())
+    ):
         found = identify([face], everyone, "auto", tools.settings.identify_far / 10, 1)
-        looks_like = found.candidates[0].subject if found.candidates[0].score >= found.threshold else None
-    descriptors = {descriptor.key(tools): descriptor.of(face, tools).tobytes() for descriptor in (HEAD, CODE)}
+        looks_like = (
+            found.candidates[0].subject if found.candidates[0].score >= found.threshold else None
+        )
+    descriptors = {
+        descriptor.key(tools): descriptor.of(face, tools).tobytes() for descriptor in (HEAD, CODE)
+    }
     return Enrolment(subject, store.add(subject, digest, pack(face), descriptors), True, looks_like)

@@ -21,13 +21,27 @@ def export(faces: StoredFaces, folder: Path) -> Path:
             raise GalleryError(f"{folder}: the folder is not empty; export into a new one")
     rows = []
     for index, (number, subject) in enumerate(zip(faces.ids, faces.subjects)):
-        face, stem = faces.face(index), f"{number:05}-{re.sub('[^A-Za-z0-9_-]+', '_', subject)[:40]}"
+        face, stem = (
+            faces.face(index),
+            f"{number:05}-{re.sub('[^A-Za-z0-9_-]+', '_', subject)[:40]}",
+        )
         name = f"{stem}.ply" if face.metric else f"{stem}.png"
         if face.portrait is None:
             write(folder / name, cylinder.grid_mesh(face.measured_radius, face.texture))
         else:
             write_picture(folder / name, face.portrait.pixels)
-        write_landmarks(folder / f"{stem}.landmarks.csv", face.points if face.portrait is None else face.portrait.landmarks, estimated=face.estimated)
-        rows.append((name, subject, f"{stem}.landmarks.csv" if face.metric else "", "mm" if face.metric else ""))
+        write_landmarks(
+            folder / f"{stem}.landmarks.csv",
+            face.points if face.portrait is None else face.portrait.landmarks,
+            estimated=face.estimated,
+        )
+        rows.append(
+            (
+                name,
+                subject,
+                f"{stem}.landmarks.csv" if face.metric else "",
+                "mm" if face.metric else "",
+            )
+        )
     write_table(folder / "gallery.csv", ("path", "subject", "landmarks", "units"), rows)
     return folder / "gallery.csv"

@@ -48,8 +48,12 @@ class Store:
                 with suppress(FileExistsError):
                     os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             if not self.path.is_file():
-                raise GalleryError(f"{path}: there is no such gallery; check the path, or enrol someone")
-            self._db = sqlite3.connect(self.path.absolute(), PATIENCE, isolation_level=None, check_same_thread=False)
+                raise GalleryError(
+                    f"{path}: there is no such gallery; check the path, or enrol someone"
+                )
+            self._db = sqlite3.connect(
+                self.path.absolute(), PATIENCE, isolation_level=None, check_same_thread=False
+            )
         try:
             self._prepare()
         except BaseException:
@@ -74,16 +78,23 @@ class Store:
     def find(self, subject: str, digest: str) -> int | None:
         return self.value("SELECT id FROM faces WHERE subject = ? AND digest = ?", subject, digest)
 
-    def add(self, subject: str, digest: str, record: Sequence[object], descriptors: dict[str, bytes]) -> int:
+    def add(
+        self, subject: str, digest: str, record: Sequence[object], descriptors: dict[str, bytes]
+    ) -> int:
         """Store a face for good, unless this subject has it already, and give its number."""
         with self.transaction() as db:
             number = self.find(subject, digest)
             if number is None:
                 kinds = record[-1] is None, record[-2] is not None
-                added = db.execute("INSERT INTO faces VALUES (NULL, ?, ?, ?, ?)", (subject, digest, *kinds))
+                added = db.execute(
+                    "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?)", (subject, digest, *kinds)
+                )
                 number = int(added.lastrowid or 0)
                 db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", (number, *record))
-                db.executemany("INSERT INTO descriptors VALUES (?, ?, ?)", [(k, number, d) for k, d in descriptors.items()])
+                db.executemany(
+                    "INSERT INTO descriptors VALUES (?, ?, ?)",
+                    [(k, number, d) for k, d in descriptors.items()],
+                )
         return number
 
     def cache(self, key: str, descriptors: Iterable[tuple[int, bytes]]) -> None:
@@ -114,19 +125,28 @@ class Store:
             self.value(f"PRAGMA {pragma} = ON")
         if self.value("PRAGMA page_count") == 0 and self.path.stat().st_size != 1:
             with self.transaction() as db:
-                if not self.value("SELECT count(*) FROM sqlite_master"):  # another process may have won
+                if not self.value(
+                    "SELECT count(*) FROM sqlite_master"
+                ):  # another process may have won
                     self.path.chmod(0o600)
                     for statement in SCHEMA:
                         db.execute(statement)
         if self.value("PRAGMA application_id") != APPLICATION:
             raise GalleryError(f"{self.path}: this is not a scan3d gallery; check the path")
         if self.value("PRAGMA user_version") > FORMAT:
-            raise GalleryError(f"{self.path}: a newer scan3d wrote this gallery; upgrade to open it")
-        if self.path.stat().st_size <= CHECKED_BYTES and self.value("PRAGMA quick_check(1)") != "ok":
+            raise GalleryError(
+                f"{self.path}: a newer scan3d wrote this gallery; upgrade to open it"
+            )
+        if (
+            self.path.stat().st_size <= CHECKED_BYTES
+            and self.value("PRAGMA quick_check(1)") != "ok"
+        ):
             raise self.damaged("its pages do not fit together")
 
     def damaged(self, cause: object) -> GalleryError:
-        return GalleryError(f"{self.path}: the gallery is damaged ({cause}); restore it from a backup")
+        return GalleryError(
+            f"{self.path}: the gallery is damaged ({cause}); restore it from a backup"
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -134,14 +154,22 @@ class Store:
             with self._lock:
                 yield
         except UnicodeError as error:
-            raise GalleryError(f"{self.path}: a name is not valid text; write it as UTF-8") from error
+            raise GalleryError(
+                f"{self.path}: a name is not valid text; write it as UTF-8"
+            ) from error
         except sqlite3.ProgrammingError as error:
             raise GalleryError(f"{self.path}: the gallery is closed; open it again") from error
         except (sqlite3.Error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
-                raise GalleryError(f"{self.path}: this is not a scan3d gallery; check the path") from error
-            if isinstance(error, sqlite3.Error) and code in (0, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
+                raise GalleryError(
+                    f"{self.path}: this is not a scan3d gallery; check the path"
+                ) from error
+            if isinstance(error, sqlite3.Error) and code in (
+                0,
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_ERROR,
+            ):
                 raise self.damaged(error) from error
             raise GalleryError(
                 f"{self.path}: the gallery cannot be used ({error}); check the free space, its "

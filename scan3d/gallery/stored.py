@@ -35,8 +35,13 @@ class StoredFaces(Many):
         if edits != self._edits:
             self._clear(self.tools, edits)
         only = () if self._subject is None else (self._subject,)
-        query = "SELECT id, subject, metric, textured FROM faces WHERE id > ?" + " AND subject = ?" * len(only)
-        rows = self._store.rows(f"{query} ORDER BY id", int(self.ids[-1]) if len(self) else 0, *only)
+        query = (
+            "SELECT id, subject, metric, textured FROM faces WHERE id > ?"
+            + " AND subject = ?" * len(only)
+        )
+        rows = self._store.rows(
+            f"{query} ORDER BY id", int(self.ids[-1]) if len(self) else 0, *only
+        )
         new = np.fromiter(rows, "i8,O,?,?")
         if len(new):
             self.subjects = [*self.subjects, *map(sys.intern, new["f1"])]
@@ -60,11 +65,15 @@ class StoredFaces(Many):
         if self._subject is not None:
             return self.some_rows(descriptor, np.arange(len(self)))
         query = "SELECT face, data FROM descriptors WHERE key = ? AND face BETWEEN ? AND ?"
-        new = self._matrix(descriptor, ids, self._store.rows(query, descriptor.key(self.tools), ids[0], ids[-1]))
+        new = self._matrix(
+            descriptor, ids, self._store.rows(query, descriptor.key(self.tools), ids[0], ids[-1])
+        )
         self._matrices[descriptor] = new if old is None else np.concatenate([old, new])
         return self._matrices[descriptor]
 
-    def _matrix(self, descriptor: Descriptor, ids: list[int], cached: Iterator[tuple[int, bytes | None]]) -> Array:
+    def _matrix(
+        self, descriptor: Descriptor, ids: list[int], cached: Iterator[tuple[int, bytes | None]]
+    ) -> Array:
         """A row for each face: from the cache where it has one, else made now and cached."""
         places, buffer, width = {number: i for i, number in enumerate(ids)}, bytearray(), 0
 
@@ -82,7 +91,10 @@ class StoredFaces(Many):
                 put(number, data)
         lacking = [*places]
         for first in range(0, len(lacking), SAVE_EVERY):
-            made = [(n, descriptor.of(self._load(n), self.tools).tobytes()) for n in lacking[first : first + SAVE_EVERY]]
+            made = [
+                (n, descriptor.of(self._load(n), self.tools).tobytes())
+                for n in lacking[first : first + SAVE_EVERY]
+            ]
             self._store.cache(descriptor.key(self.tools), made)
             for number, data in made:
                 put(number, data)
@@ -96,7 +108,9 @@ class StoredFaces(Many):
         query = "SELECT details, radius, measured, texture, photo FROM records WHERE face = ?"
         rows = list(self._store.rows(query, number))
         if not rows:
-            raise FaceGoneError(f"{self._store.path}: face {number} was removed meanwhile; try again")
+            raise FaceGoneError(
+                f"{self._store.path}: face {number} was removed meanwhile; try again"
+            )
         try:
             face = unpack(Record(*rows[0]))
         except (ValueError, LookupError, TypeError) as error:

@@ -79,7 +79,9 @@ def _positive(fields: dict[str, Any], name: str) -> float:
     except (ValueError, TypeError):
         value = np.nan
     if not 1e-6 < value < 1e9 or isinstance(fields[name], bool):
-        raise ReadError(f'"{name}" is {fields[name]!r}; write a positive number, with a decimal point')
+        raise ReadError(
+            f'"{name}" is {fields[name]!r}; write a positive number, with a decimal point'
+        )
     return value
 
 

@@ -62,7 +62,11 @@ def read(
     name, path, suffix = str(path), Path(path), suffix_of(Path(path))
     if kind not in (None, "depth", "photo"):
         raise Scan3dError(f'{name}: the kind must be "depth" or "photo", not {kind!r}')
-    with parsing(name, suffix[1:].upper()), np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+    with (
+        parsing(name, suffix[1:].upper()),
+        np.errstate(all="ignore"),
+        warnings.catch_warnings(action="ignore"),
+    ):
         data = read_bytes(path)
         given = read_landmarks(landmarks, scan=path) if landmarks else None
         details = {"name": name, "digest": hashlib.sha256(data).hexdigest(), "landmarks": given}
@@ -74,7 +78,13 @@ def read(
             raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
         near = Neighbours(path, allow_outside)
         scan = _finite(READERS[suffix](data, near))
-        return replace(scan, unit=units or scan.unit, notes=tuple(near.notes), metric=NOT_METRIC.encode() not in data, **details)
+        return replace(
+            scan,
+            unit=units or scan.unit,
+            notes=tuple(near.notes),
+            metric=NOT_METRIC.encode() not in data,
+            **details,
+        )
 
 
 def write(path: str | Path, scan: Scan) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from scan3d.core.errors import ReadError
 from scan3d.core.pose import move
-from scan3d.core.scan import NOT_METRIC, MILLIMETRES, Cloud, Mesh, Scan
+from scan3d.core.scan import MILLIMETRES, NOT_METRIC, Cloud, Mesh, Scan
 from scan3d.io.files import Neighbours, read_bytes
 from scan3d.io.images import atlas, rgb
 from scan3d.io.limits import within_limit
@@ -35,13 +35,18 @@ def read_gltf(data: bytes, near: Neighbours) -> Scan:
         elif not uri.startswith("data:") and entry in layout.get("buffers", []):
             raise ReadError(near.notes.pop())
     scene = trimesh.load_scene(
-        io.BytesIO(data), "glb" if binary else "gltf", trimesh.resolvers.ZipResolver(files), process=False
+        io.BytesIO(data),
+        "glb" if binary else "gltf",
+        trimesh.resolvers.ZipResolver(files),
+        process=False,
     )
     shapes = {name: _shape(geometry) for name, geometry in scene.geometry.items()}
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     within_limit(sum(len(shapes[name].points) for _, name in placed), "points")
     within_limit(sum(len(shapes[name].triangles) for _, name in placed), "triangles")
-    return merge([replace(shapes[n], points=move(matrix, shapes[n].points)) for matrix, n in placed])
+    return merge(
+        [replace(shapes[n], points=move(matrix, shapes[n].points)) for matrix, n in placed]
+    )
 
 
 def write_gltf(path: Path, scan: Cloud | Mesh) -> None:
@@ -83,4 +88,8 @@ def _shape(geometry: Any) -> Mesh:
         within_limit(picture.width * picture.height, "pixels")
         return Mesh(points, triangles, texture=atlas([rgb(picture)], geometry.visual.uv[triangles]))
     coloured = getattr(visual, "kind", None) == "vertex" and len(geometry.visual.vertex_colors)
-    return Mesh(points, triangles, colours=np.asarray(geometry.visual.vertex_colors)[:, :3] if coloured else None)
+    return Mesh(
+        points,
+        triangles,
+        colours=np.asarray(geometry.visual.vertex_colors)[:, :3] if coloured else None,
+    )

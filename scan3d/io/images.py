@@ -70,7 +70,9 @@ def picture_beside(scan: Path) -> Path | None:
     return next((path for path in paths if path.is_file() and not path.samefile(scan)), None)
 
 
-def named_picture(name: bytes | str | None, near: Neighbours, beside: Path | None = None) -> Array | None:
+def named_picture(
+    name: bytes | str | None, near: Neighbours, beside: Path | None = None
+) -> Array | None:
     """The picture that a scan names or, with no name, has beside it. A bad one only adds a note."""
     found = None if name else picture_beside(near.scan)
     name = name or (found and found.name)

@@ -123,7 +123,9 @@ def _is_manifest(path: Path) -> bool:
         return False
     start = _start(path).replace(b"\0", b"")
     named = re.search(rb'(?im)(^|[,;|\t\xbf\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
-    return bool(named or len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1))
+    return bool(
+        named or len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1)
+    )
 
 
 def _folder(folder: Path) -> list[Input]:
@@ -141,12 +143,20 @@ def _folder(folder: Path) -> list[Input]:
 
     def is_own_input(path: Path) -> bool:
         if path in registered:
-            return path not in belonging or suffix_of(path) not in PICTURE_SUFFIXES or _is_deep(path)
+            return (
+                path not in belonging or suffix_of(path) not in PICTURE_SUFFIXES or _is_deep(path)
+            )
         named = os.fsencode(path.name).lower()
         texture = named in names and any((parent, named) in textures for parent in path.parents)
-        return suffix_of(path) in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES) and not texture and path not in belonging
+        return (
+            suffix_of(path) in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES)
+            and not texture
+            and path not in belonging
+        )
 
-    inputs = [Input(path, str(path), image=registered.get(path)) for path in files if is_own_input(path)]
+    inputs = [
+        Input(path, str(path), image=registered.get(path)) for path in files if is_own_input(path)
+    ]
     if not inputs:
         raise ReadError(f"{folder}: the folder holds no scan or photo; check the path")
     return inputs
@@ -158,7 +168,11 @@ def _is_scan(path: Path) -> bool:
         start = _start(path)
         return start.count(b"\n") > 200 and len(re.findall(rb"[A-Za-z]{2}", start)) < 200
     if suffix in DEPTH_SUFFIXES:
-        return suffix == ".npy" or _is_deep(path) or ("_Range" in path.stem and bool(camera_beside(path)))
+        return (
+            suffix == ".npy"
+            or _is_deep(path)
+            or ("_Range" in path.stem and bool(camera_beside(path)))
+        )
     return suffix in READERS
 
 
@@ -174,7 +188,9 @@ def _in_registered_folder(scan: Path) -> Path | None:
     if scan.parent.name.lower() != "depth":
         return None
     folders = (scan.parent.with_name(name) for name in REGISTERED_FOLDERS)
-    paths = (f / (stem_of(scan) + suffix) for f in folders if f.is_dir() for suffix in PICTURE_SUFFIXES)
+    paths = (
+        f / (stem_of(scan) + suffix) for f in folders if f.is_dir() for suffix in PICTURE_SUFFIXES
+    )
     return next((path for path in paths if path.is_file()), None)
 
 
@@ -185,5 +201,7 @@ def _pictures_named_in(path: Path) -> set[bytes]:
     text = _start(path)
     if suffix_of(path) in (".wrl", ".gltf") and text:
         text = b'"'.join(re.findall(rb'"[^"\n]{5,300}"', path.read_bytes()))
-    phrases = [phrase.lower().replace(b"%20", b" ").split(b" ") for phrase in PICTURE_NAME.findall(text)]
+    phrases = [
+        phrase.lower().replace(b"%20", b" ").split(b" ") for phrase in PICTURE_NAME.findall(text)
+    ]
     return {b" ".join(words[start:]) for words in phrases for start in range(len(words))}

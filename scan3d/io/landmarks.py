@@ -47,7 +47,13 @@ LANDMARK_SUFFIXES = (".csv", ".pp", ".json", ".fcsv", ".ljson", ".lm3")
 def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landmarks:
     """Points by name. A CSV with a `path` column may serve many scans: `scan` says which."""
     path = Path(path)
-    readers = {".pp": _meshlab, ".json": _slicer, ".fcsv": _fiducials, ".ljson": _menpo, ".lm3": _bosphorus}
+    readers = {
+        ".pp": _meshlab,
+        ".json": _slicer,
+        ".fcsv": _fiducials,
+        ".ljson": _menpo,
+        ".lm3": _bosphorus,
+    }
     with parsing(path, "landmark"):
         reader = readers.get(path.suffix.lower())
         found: Landmarks = {}
@@ -63,21 +69,32 @@ def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landm
         return found
 
 
-def write_landmarks(path: str | Path, landmarks: Landmarks, *, estimated: Container[str] = ()) -> None:
+def write_landmarks(
+    path: str | Path, landmarks: Landmarks, *, estimated: Container[str] = ()
+) -> None:
     """Write points by name, in the format of the file's extension. CSV marks the `estimated`."""
     path, points = Path(path), {name: [*map(float, point)] for name, point in landmarks.items()}
     flat = any(len(point) == 2 for point in points.values())
     match path.suffix.lower():
         case ".csv":
-            return write_table(path, ["name", *"xyz"[: 3 - flat], "estimated"], ([k, *p, "yes" if k in estimated else "no"] for k, p in points.items()))
+            return write_table(
+                path,
+                ["name", *"xyz"[: 3 - flat], "estimated"],
+                ([k, *p, "yes" if k in estimated else "no"] for k, p in points.items()),
+            )
         case ".ljson":
             labels = [{"label": name, "mask": [i]} for i, name in enumerate(points)]
-            group = {"labels": labels, "landmarks": {"points": [p[::-1] if flat else p for p in points.values()]}}
+            group = {
+                "labels": labels,
+                "landmarks": {"points": [p[::-1] if flat else p for p in points.values()]},
+            }
             text = json.dumps({"version": 3, "groups": {"LJSON": group}}, indent=1)
         case ".pp" if not flat:
             root = ElementTree.Element("PickedPoints")
             for name, point in points.items():
-                ElementTree.SubElement(root, "point", dict(zip("xyz", map(str, point))), active="1", name=name)
+                ElementTree.SubElement(
+                    root, "point", dict(zip("xyz", map(str, point))), active="1", name=name
+                )
             text = "<!DOCTYPE PickedPoints>\n" + ElementTree.tostring(root, "unicode")
         case ".json" if not flat:
             marks = [{"label": name, "position": point} for name, point in points.items()]
@@ -108,7 +125,11 @@ def _table(path: Path, scan: str | Path | None) -> Iterable[tuple[str, Any]]:
         raise ReadError("its points have no names; give it the columns name, x, y, z")
     mark = decimal_mark(row.get(axis, "") for _, row in rows for axis in "xyz")
     if len({row.get("path") for _, row in rows}) > 1:
-        rows = [(line, row) for line, row in rows if scan and _same_file(path.parent, row["path"], Path(scan))]
+        rows = [
+            (line, row)
+            for line, row in rows
+            if scan and _same_file(path.parent, row["path"], Path(scan))
+        ]
         if not rows:
             raise ReadError(f"no row has {scan or 'a single scan'} as its path; add its landmarks")
     axes = "xyz" if any(row.get("z") for _, row in rows) else "xy"

@@ -41,7 +41,9 @@ class Lines:
         text = bytes(self.pending).replace(self.keyword, b" ")
         self.pending.clear()
         counts = words_per_line(text)
-        self.parsed.append((_corners(text, counts.sum()) if self.keyword == b"f" else numbers(text), counts))
+        self.parsed.append(
+            (_corners(text, counts.sum()) if self.keyword == b"f" else numbers(text), counts)
+        )
 
 
 def read_obj(data: bytes, near: Neighbours) -> Scan:
@@ -88,7 +90,9 @@ def texture_names(library: bytes) -> dict[bytes, bytes]:
         if key.lower() == b"newmtl":
             material = value.strip()
         else:
-            names[material] = re.sub(rb"^(-\w+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+", b"", value).strip()
+            names[material] = re.sub(
+                rb"^(-\w+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+", b"", value
+            ).strip()
     return names
 
 

@@ -26,7 +26,9 @@ def merge(parts: list[Mesh]) -> Scan:
     if any(part.texture for part in parts):
         images = [part.texture.image if part.texture else None for part in parts]
         distinct = {id(image): image for image in images}
-        which = np.repeat([[*distinct].index(id(i)) for i in images], [len(p.triangles) for p in parts])
+        which = np.repeat(
+            [[*distinct].index(id(i)) for i in images], [len(p.triangles) for p in parts]
+        )
         uv = [p.texture.uv if p.texture else np.zeros((len(p.triangles), 3, 2)) for p in parts]
         texture = atlas([*distinct.values()], np.vstack(uv), which)
     return Mesh(points, triangles, colours=colours, texture=texture)

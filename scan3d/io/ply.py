@@ -65,7 +65,10 @@ def read_ply(data: bytes, near: Neighbours) -> Scan:
         return Cloud(points, colours=colours)
 
     triangles, texture = indices[corners], None
-    face, vertex_uv = elements.get("face", Element(0)), vertex.columns("s t", "u v", "texture_u texture_v")
+    face, vertex_uv = (
+        elements.get("face", Element(0)),
+        vertex.columns("s t", "u v", "texture_u texture_v"),
+    )
     uv = None if vertex_uv is None else vertex_uv[triangles]
     if len(face.values.get("texcoord", ())) == 2 * len(indices):
         uv = face.values["texcoord"].reshape(-1, 2)[corners]
@@ -115,7 +118,9 @@ def _parse(data: bytes) -> tuple[dict[str, Element], bytes]:
     if encoding == "ascii":  # once parsed, text is a binary body of doubles
         body = memoryview(numbers(bytes(body)).view(np.uint8))
         for element in elements.values():
-            element.properties = [(name, "d", length and "d") for name, _, length in element.properties]
+            element.properties = [
+                (name, "d", length and "d") for name, _, length in element.properties
+            ]
     for element in elements.values():
         body = body[_fill(element, body, order) :]
     if encoding == "ascii" and len(body):

@@ -42,10 +42,16 @@ def read_point_list(data: bytes, _: Neighbours) -> Scan:
         )
     if names:
         columns = dict(zip(names[-table.shape[1] :], table.T))
-        channels = next((c for c in ("rgb", ("red", "green", "blue")) if columns.keys() >= set(c)), None)
+        channels = next(
+            (c for c in ("rgb", ("red", "green", "blue")) if columns.keys() >= set(c)), None
+        )
         colours = channels and as_colours(np.stack([columns[name] for name in channels], 1))
         return Cloud(np.stack([columns[axis] for axis in "xyz"], 1), colours=colours)
-    if table.shape[1] > 3 and b"," in sample[0] and not re.search(rb'[.;|\t"]|\d \d', b"".join(sample)):
+    if (
+        table.shape[1] > 3
+        and b"," in sample[0]
+        and not re.search(rb'[.;|\t"]|\d \d', b"".join(sample))
+    ):
         raise ReadError(
             f"line {first + 1}: its commas may be decimal marks or separators; "
             "add a header such as x,y,z,r,g,b, or save it with semicolons"
@@ -65,7 +71,11 @@ def write_point_list(path: Path, scan: Scan) -> None:
 
 def _is_point(line: bytes) -> bool:
     words = line.translate(SEPARATORS).split()
-    return len(words) >= 3 and bool(NUMERIC_LINE.fullmatch(line)) and bool(re.search(rb"\d|(?i:nan)", line))
+    return (
+        len(words) >= 3
+        and bool(NUMERIC_LINE.fullmatch(line))
+        and bool(re.search(rb"\d|(?i:nan)", line))
+    )
 
 
 def _header(line: bytes) -> list[str] | None:
@@ -80,8 +90,10 @@ def _with_decimal_points(body: bytes, sample: bytes) -> bytes:
     if b'"' in sample and not re.search(rb"[;|\t]", sample):
         cells = re.findall(rb'"([^"\n]*)"', sample)
         mark = decimal_mark(cell.decode() for cell in cells).encode()
-        other = b",." .replace(mark, b"")
-        return re.sub(rb'"[^"\n]*"', lambda cell: cell[0].replace(other, b"").replace(mark, b"."), body)
+        other = b",.".replace(mark, b"")
+        return re.sub(
+            rb'"[^"\n]*"', lambda cell: cell[0].replace(other, b"").replace(mark, b"."), body
+        )
     if not re.search(rb"[;|]|\d[ \t]+[-+\d]", sample):
         return body
     cells = re.split(rb"[;|\s]+", sample)
@@ -105,7 +117,10 @@ def _table(plain: bytes, original: bytes, lines_before: int) -> Array:
             sound = False
         if not sound:
             shown = written[:60].decode(errors="replace")
-            raise ReadError(f"line {lines_before + line} ({shown!r}) is not {width} numbers like the rest; mend or remove it")
+            raise ReadError(
+                f"line {lines_before + line} ({shown!r}) is not {width} numbers like the rest; "
+                "mend or remove it"
+            )
     raise ValueError("its lines are not all numbers")
 
 

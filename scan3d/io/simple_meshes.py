@@ -23,7 +23,9 @@ def read_stl(data: bytes, _: Neighbours) -> Scan:
         facets = np.frombuffer(data, FACET, within_limit(count, "triangles"), STL_HEADER)
         corners = facets["corners"].reshape(-1, 3)
     elif b"endsolid" in data[-1024:].lower():
-        corners = numbers(b" ".join(re.findall(rb"(?im)^[ \t]*+vertex[ \t](.*)", data))).reshape(-1, 3)
+        corners = numbers(b" ".join(re.findall(rb"(?im)^[ \t]*+vertex[ \t](.*)", data))).reshape(
+            -1, 3
+        )
     else:
         raise ValueError("it is cut short, or is another format under this name")
     return weld(Mesh(corners, np.arange(len(corners), dtype=np.int32)))
@@ -33,7 +35,11 @@ def write_stl(path: Path, mesh: Mesh) -> None:
     facets = np.zeros(len(mesh.triangles), FACET)
     facets["corners"] = corners = mesh.points[mesh.triangles]
     facets["normal"] = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    path.write_bytes(("scan3d" if mesh.metric else NOT_METRIC).encode().ljust(80) + len(facets).to_bytes(4, "little") + facets.tobytes())
+    path.write_bytes(
+        ("scan3d" if mesh.metric else NOT_METRIC).encode().ljust(80)
+        + len(facets).to_bytes(4, "little")
+        + facets.tobytes()
+    )
 
 
 def read_off(data: bytes, _: Neighbours) -> Scan:
@@ -41,7 +47,10 @@ def read_off(data: bytes, _: Neighbours) -> Scan:
     header = re.match(rb"\s*(?:ST)?(C?)(N?)OFF\s*(\d+)\s+(\d+).*\n", text)
     if not header:
         raise ValueError("it does not start with OFF and two counts")
-    vertices, faces = within_limit(int(header[3]), "points"), within_limit(int(header[4]), "triangles")
+    vertices, faces = (
+        within_limit(int(header[3]), "points"),
+        within_limit(int(header[4]), "triangles"),
+    )
     values, counts = numbers(text[header.end() :]), words_per_line(text[header.end() :])
     counts = counts[counts > 0]
     if len(counts) < vertices + faces:

@@ -63,7 +63,9 @@ def decimal_mark(cells: Iterable[str]) -> str:
     """The decimal mark of a table's numbers. Where both marks occur, it is the later one."""
     last = {marks[-1] for cell in cells if (marks := re.findall("[.,]", cell))}
     if len(last) > 1:
-        raise ReadError("numbers use both . and , as a decimal mark; save them without thousands marks")
+        raise ReadError(
+            "numbers use both . and , as a decimal mark; save them without thousands marks"
+        )
     return last.pop() if last else "."
 
 
@@ -81,11 +83,17 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     csv.writer(text).writerows([_guarded(cell) for cell in row] for row in (header, *rows))
     # Excel needs the byte-order mark to read other letters; scripts are better off without it.
     with writing(path):
-        path.write_bytes(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace"))
+        path.write_bytes(
+            text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+        )
 
 
 def _guarded(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
+        else cell
+    )
 
 
 def _unguarded(cell: str) -> str:

@@ -110,15 +110,22 @@ class Scene:
 
         palette = latest(b"Color", b"Material").array(b"color", b"diffuseColor").reshape(-1, 3)
         colours, chosen = None, corner_indices(b"colorIndex", b"materialIndex")
-        if len(palette) > max(1, chosen.max(initial=0)) and node.values.get(b"colorPerVertex") != b"FALSE":
+        if (
+            len(palette) > max(1, chosen.max(initial=0))
+            and node.values.get(b"colorPerVertex") != b"FALSE"
+        ):
             colours = np.resize(as_colours(palette), points.shape)
             colours[indices] = as_colours(palette)[chosen]
         uv = latest(b"TextureCoordinate", b"TextureCoordinate2").array(b"point").reshape(-1, 2)
         source, texture = latest(b"ImageTexture", b"Texture2").values, None
         if len(uv) and len(corners):
             picture = self.picture(source.get(b"url") or source.get(b"filename"))
-            texture = atlas([picture], uv[corner_indices(b"texCoordIndex", b"textureCoordIndex")[corners]])
-        self.parts.append(Mesh(move(matrix, points), indices[corners], colours=colours, texture=texture))
+            texture = atlas(
+                [picture], uv[corner_indices(b"texCoordIndex", b"textureCoordIndex")[corners]]
+            )
+        self.parts.append(
+            Mesh(move(matrix, points), indices[corners], colours=colours, texture=texture)
+        )
 
 
 def _transform(node: Node) -> Array:

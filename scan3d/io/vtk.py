@@ -75,7 +75,9 @@ def read_vtk(data: bytes, near: Neighbours) -> Scan:
     if point_data := file.find(b"POINT_DATA"):
         if line := file.find(b"COLOR_SCALARS", point_data.end()):
             channels = file.values(line, count * int(line[1].split()[1]), b"unsigned_char")
-            colours = as_colours(channels.reshape(count, -1)[:, [0, 1, 2] if len(channels) > 2 * count else [0] * 3])
+            colours = as_colours(
+                channels.reshape(count, -1)[:, [0, 1, 2] if len(channels) > 2 * count else [0] * 3]
+            )
         if len(triangles) and (line := file.find(b"TEXTURE_COORDINATES", point_data.end())):
             _, width, kind = line[1].split()
             uv = file.values(line, count * int(width), kind).reshape(count, -1)[:, [0, 1]]

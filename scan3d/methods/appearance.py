@@ -32,14 +32,18 @@ def score(probe: AlignedFace, many: Many) -> Array:
     rows = many.rows_where(BLOCKS, many.textured).reshape(-1, *own.shape)
     firm = pooled(rigid_weights(many.tools.model)[WINDOW][..., None], BLOCK).ravel() + 0.15
     weights = np.minimum(rows[..., -1], own[:, -1]) ** 2 * firm
-    weights /= np.where(weights.sum(1) > LEAST_OVERLAP * firm.sum(), weights.sum(1), np.nan)[:, None]
+    weights /= np.where(weights.sum(1) > LEAST_OVERLAP * firm.sum(), weights.sum(1), np.nan)[
+        :, None
+    ]
 
     def likeness(squares: Array, alike: float) -> Array:
         return -np.log(dot(weights, np.log1p(squares.clip(0) / alike**2)) + 0.02)
 
     jets = likeness(2 - 2 * dot(rows[..., :JET], own[:, :JET]), JETS_ALIKE)
     tints = rows[..., JET:-1] - own[:, JET:-1]
-    coloured = (np.abs(rows[..., JET:-1]).mean((1, 2)) > GREY) & (np.abs(own[:, JET:-1]).mean() > GREY)
+    coloured = (np.abs(rows[..., JET:-1]).mean((1, 2)) > GREY) & (
+        np.abs(own[:, JET:-1]).mean() > GREY
+    )
     colours = COLOUR_LIMIT * np.tanh(likeness(dot(tints, tints), COLOURS_ALIKE) / COLOUR_LIMIT)
     scores[many.textured] = jets + COLOUR_SHARE * coloured * colours
     return scores

@@ -22,7 +22,11 @@ def score(probe: AlignedFace, many: Many) -> Array:
     if not probe.metric:
         return _fused(found | {"shading": scores("shading", probe, many)})
     found["shading"], scan = np.full(len(many), np.nan), Faces(many.tools, [probe], [""])
-    likeness = many.rows(CODE) @ CODE.of(probe, many.tools) if probe.texture is None else found["appearance"]
+    likeness = (
+        many.rows(CODE) @ CODE.of(probe, many.tools)
+        if probe.texture is None
+        else found["appearance"]
+    )
     for i in best_few(np.where(many.metric, np.nan, likeness), PHOTOS_TRIED):
         found["shading"][i] = scores("shading", many.face(i), scan)[0]
     return np.where(many.metric, scores("shape", probe, many), _fused(found))

@@ -59,7 +59,9 @@ class Descriptor:
 class Many:
     """The faces that a probe is scored against."""
 
-    def __init__(self, tools: Tools, subjects: Sequence[str], metric: Array, textured: Array) -> None:
+    def __init__(
+        self, tools: Tools, subjects: Sequence[str], metric: Array, textured: Array
+    ) -> None:
         self.tools, self.subjects, self.metric, self.textured = tools, subjects, metric, textured
         self.memo: dict[Any, Any] = {}  # what methods learn from these faces
 

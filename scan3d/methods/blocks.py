@@ -13,8 +13,15 @@ UNIFORM = [code for code in range(256) if (code ^ (code >> 1 | code << 7 & 255))
 
 def pooled(maps: Array, block: int) -> Array:
     """The mean of maps (height, width, k) over each block and half of each of its neighbours."""
-    rows, columns = (np.clip(1 - np.abs(np.arange(n) - np.arange(block / 2 - 0.5, n, block)[:, None]) / block, 0, 1) for n in maps.shape[:2])
-    rows, columns = ((share / share.sum(1, keepdims=True)).astype(np.float32) for share in (rows, columns))
+    rows, columns = (
+        np.clip(
+            1 - np.abs(np.arange(n) - np.arange(block / 2 - 0.5, n, block)[:, None]) / block, 0, 1
+        )
+        for n in maps.shape[:2]
+    )
+    rows, columns = (
+        (share / share.sum(1, keepdims=True)).astype(np.float32) for share in (rows, columns)
+    )
     return columns @ (rows @ maps.reshape(len(maps), -1)).reshape(len(rows), *maps.shape[1:])
 
 
@@ -26,11 +33,24 @@ def lbp(image: Array, block: int, *, radius: float = 2.0, fuzz: float = 0.0) -> 
     """
     image = image.astype(np.float32)
     rows, columns = np.indices(image.shape, np.float32)
-    shifts = np.float32(radius * np.exp(1j * np.arange(8) * np.pi / 4).view(float).reshape(8, 2)).round(4)
-    around = np.array([cv2.remap(image, columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT) for x, y in shifts])
-    brighter = np.clip(0.5 + (around - image) / (2 * fuzz), 0, 1) if fuzz else (around >= image).astype(np.float32)
+    shifts = np.float32(
+        radius * np.exp(1j * np.arange(8) * np.pi / 4).view(float).reshape(8, 2)
+    ).round(4)
+    around = np.array(
+        [
+            cv2.remap(image, columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+            for x, y in shifts
+        ]
+    )
+    brighter = (
+        np.clip(0.5 + (around - image) / (2 * fuzz), 0, 1)
+        if fuzz
+        else (around >= image).astype(np.float32)
+    )
     degrees = np.array([1 - brighter, brighter])
-    shares = np.array([degrees[[code >> bit & 1 for bit in range(8)], range(8)].prod(0) for code in UNIFORM])
+    shares = np.array(
+        [degrees[[code >> bit & 1 for bit in range(8)], range(8)].prod(0) for code in UNIFORM]
+    )
     return pooled(np.dstack([*shares, (1 - shares.sum(0)).clip(0)]), block)
 
 
@@ -47,7 +67,11 @@ def gabor(image: Array, block: int) -> Array:
 def _gabor_bank(height: int, width: int) -> Array:
     waves = 2 * np.pi * (np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None])
     lengths = np.pi / 2 / np.sqrt(2) ** np.arange(GABOR_SCALES)
-    centres = (lengths[:, None] * np.exp(1j * np.pi * np.arange(GABOR_ANGLES) / GABOR_ANGLES)).reshape(-1, 1, 1)
+    centres = (
+        lengths[:, None] * np.exp(1j * np.pi * np.arange(GABOR_ANGLES) / GABOR_ANGLES)
+    ).reshape(-1, 1, 1)
     sharpness = np.pi**2 / 2 / np.abs(centres) ** 2
-    bank = np.exp(-sharpness * np.abs(waves - centres) ** 2) - np.exp(-sharpness * (np.abs(waves) ** 2 + np.abs(centres) ** 2))
+    bank = np.exp(-sharpness * np.abs(waves - centres) ** 2) - np.exp(
+        -sharpness * (np.abs(waves) ** 2 + np.abs(centres) ** 2)
+    )
     return np.where(np.abs(bank) > 1e-6, bank, 0).astype(np.float32)

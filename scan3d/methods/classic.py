@@ -28,14 +28,18 @@ Learner = Callable[[Array, Array], Callable[[Array], Array]]  # rows, people -> 
 
 def depth_picture(face: AlignedFace, tools: Tools) -> Array:
     """Relief over the mean head; what was not measured is mirrored, or else smooth."""
-    relief = fill_holes(face.measured_radius + mean_chart(tools.model).depth, method="symmetry").depth
+    relief = fill_holes(
+        face.measured_radius + mean_chart(tools.model).depth, method="symmetry"
+    ).depth
     return _sized(np.nan_to_num(spread(relief))[DEPTH_WINDOW] * LEVELS_A_MM)
 
 
 def look_picture(face: AlignedFace, tools: Tools) -> Array:
     """The frontalised face in grey, at one brightness."""
     colours, square = look_of(face, tools)
-    grey = _sized(cv2.cvtColor(whole_texture(colours, seen_well(square)), cv2.COLOR_RGB2GRAY)[LOOK_WINDOW])
+    grey = _sized(
+        cv2.cvtColor(whole_texture(colours, seen_well(square)), cv2.COLOR_RGB2GRAY)[LOOK_WINDOW]
+    )
     return grey * 128 / (grey.mean() + 1)
 
 
@@ -49,15 +53,25 @@ class Features:
 
     @cached_property
     def depth(self) -> Descriptor:
-        return Descriptor(f"{self.name}-depth", self.version, lambda face, tools: self.transform(depth_picture(face, tools)))
+        return Descriptor(
+            f"{self.name}-depth",
+            self.version,
+            lambda face, tools: self.transform(depth_picture(face, tools)),
+        )
 
     @cached_property
     def look(self) -> Descriptor:
-        return Descriptor(f"{self.name}-look", self.version, lambda face, tools: self.transform(look_picture(face, tools)))
+        return Descriptor(
+            f"{self.name}-look",
+            self.version,
+            lambda face, tools: self.transform(look_picture(face, tools)),
+        )
 
     def gather(self, probe: AlignedFace, many: Many) -> tuple[Array, Array, Array]:
         """The probe's features, which faces have such features, and theirs."""
-        descriptor, usable = (self.depth, many.metric) if probe.metric else (self.look, many.textured)
+        descriptor, usable = (
+            (self.depth, many.metric) if probe.metric else (self.look, many.textured)
+        )
         own = descriptor.of(probe, many.tools)
         return own, usable, many.rows_where(descriptor, usable).reshape(-1, len(own))
 
@@ -75,11 +89,16 @@ class Features:
         if key not in many.memo:
             names, people = np.unique(np.array(many.subjects, object)[usable], return_inverse=True)
             if len(names) < LEAST_PEOPLE:
-                raise NotComparableError(f"this method learns from the gallery, and needs {LEAST_PEOPLE} people with such faces; it has {len(names)}")
+                raise NotComparableError(
+                    "this method learns from the gallery, "
+                    f"and needs {LEAST_PEOPLE} people with such faces; it has {len(names)}"
+                )
             many.memo[key] = learn(rows.astype(float), people)
         found, scores = many.memo[key](own), np.full(len(many), np.nan)
         strangers = np.sort(found)[: -max(1, len(found) // 10)]
-        scores[usable] = (found - np.median(found)) / max(1.2 * strangers.std(), 0.2 * found.std(), 1e-9)
+        scores[usable] = (found - np.median(found)) / max(
+            1.2 * strangers.std(), 0.2 * found.std(), 1e-9
+        )
         return scores
 
 
@@ -101,4 +120,6 @@ def _sized(image: Array) -> Array:
     return cv2.resize(image.astype(np.float32), SHAPE, interpolation=cv2.INTER_AREA)
 
 
-PIXELS = Features("pixels", 1, lambda picture: (picture - picture.mean()).reshape(40, 2, 40, 2).mean((1, 3)))
+PIXELS = Features(
+    "pixels", 1, lambda picture: (picture - picture.mean()).reshape(40, 2, 40, 2).mean((1, 3))
+)

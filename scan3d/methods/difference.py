@@ -17,8 +17,16 @@ def distance_map(a: AlignedFace, b: AlignedFace, tools: Tools) -> Array:
 
     NaN unless both were measured there.
     """
-    points, normals, weights = cylinder.wrap(a.measured_radius), normal_map(a), rigid_weights(tools.model)
+    points, normals, weights = (
+        cylinder.wrap(a.measured_radius),
+        normal_map(a),
+        rigid_weights(tools.model),
+    )
     used = np.isfinite(points + normals).all(2) & (weights > 0.5)
     tree = build_tree(cylinder.wrap(b.radius)[b.measured])
-    pose = slide(points[used][::5], normals[used][::5], tree, np.eye(4), 3.0, weights=weights[used][::5]).transform
-    return cylinder.height_above(b.measured_radius, move(pose, points).reshape(-1, 3)).reshape(cylinder.SHAPE)
+    pose = slide(
+        points[used][::5], normals[used][::5], tree, np.eye(4), 3.0, weights=weights[used][::5]
+    ).transform
+    return cylinder.height_above(b.measured_radius, move(pose, points).reshape(-1, 3)).reshape(
+        cylinder.SHAPE
+    )

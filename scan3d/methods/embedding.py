@@ -22,7 +22,9 @@ SIZE = 260
 
 def score(probe: AlignedFace, many: Many) -> Array:
     if not many.tools.settings.embedding:
-        raise NotComparableError("the embedding method needs a face network; name one with --embedding")
+        raise NotComparableError(
+            "the embedding method needs a face network; name one with --embedding"
+        )
     scores = np.full(len(many), np.nan)
     if probe.texture is None or not many.textured.any():
         return scores
@@ -30,7 +32,9 @@ def score(probe: AlignedFace, many: Many) -> Array:
     step = int(np.clip(round(yaw / YAW_STEP) * YAW_STEP, -MOST_YAW, MOST_YAW))
     pairs = [(_posed(step), _posed(step)), (_posed(None), _posed(None))]
     embedder = load_embedder(many.tools.settings.embedding)
-    likeness = [many.rows_where(theirs, many.textured) @ own.of(probe, many.tools) for own, theirs in pairs]
+    likeness = [
+        many.rows_where(theirs, many.textured) @ own.of(probe, many.tools) for own, theirs in pairs
+    ]
     scores[many.textured] = embedder.standardised(np.mean(likeness, 0))
     return scores
 
@@ -49,6 +53,18 @@ def _posed(yaw: int | None) -> Descriptor:
 def _drawn(face: AlignedFace, tools: Tools, yaw: int) -> Portrait:
     front, (pose, weights) = front_view(SIZE), pose_and_weights(face, tools)
     centre = motion(np.eye(3), np.array([0, 0, 50.0]))
-    view = View(front.pose @ motion(head_rotation(yaw, 0, 0), np.zeros(3)) @ centre, front.scale, front.nearness, front.centre)
+    view = View(
+        front.pose @ motion(head_rotation(yaw, 0, 0), np.zeros(3)) @ centre,
+        front.scale,
+        front.nearness,
+        front.centre,
+    )
     pixels = render_head(tools.model, weights, view.of(pose), *look_of(face, tools))
-    return Portrait(pixels, np.eye(2, 3), (SIZE, SIZE), np.empty((0, 2)), {k: view.project(p) for k, p in face.points.items()}, view)
+    return Portrait(
+        pixels,
+        np.eye(2, 3),
+        (SIZE, SIZE),
+        np.empty((0, 2)),
+        {k: view.project(p) for k, p in face.points.items()},
+        view,
+    )

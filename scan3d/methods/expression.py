@@ -7,13 +7,13 @@ import numpy as np
 from scan3d.align.fit import prior_variances
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
-from scan3d.methods.linear import Linear
-from scan3d.photo.camera_fit import clue_rows
-from scan3d.photo.process import mesh_clues
 from scan3d.core.face import AlignedFace
 from scan3d.methods.base import Tools
 from scan3d.methods.head import pose_and_weights
+from scan3d.methods.linear import Linear
 from scan3d.model.expressions import BASIC_EXPRESSIONS, expression_weights
+from scan3d.photo.camera_fit import clue_rows
+from scan3d.photo.process import mesh_clues
 
 SHAPES = {
     "neutral": "at rest",
@@ -42,7 +42,10 @@ def expression_of(face: AlignedFace, tools: Tools) -> Expression:
     model, e = tools.model, len(tools.model.expression)
     slopes, gaps, precision, weights = _evidence(face, tools)
     free = slopes.shape[1] - len(weights)
-    basics = slopes[:, free : free + e] @ np.array([expression_weights(model, name) for name in BASIC_EXPRESSIONS]).T
+    basics = (
+        slopes[:, free : free + e]
+        @ np.array([expression_weights(model, name) for name in BASIC_EXPRESSIONS]).T
+    )
     columns = np.c_[basics, gaps + slopes[:, free:] @ weights] * np.sqrt(precision)[:, None]
     others = slopes * np.sqrt(precision)[:, None]
     prior = np.r_[np.full(free, 1e-6), 1 / prior_variances(model, 0 * weights)[: len(weights)]]
@@ -62,6 +65,14 @@ def _evidence(face: AlignedFace, tools: Tools) -> tuple[Array, Array, Array, Arr
         linear = Linear.of(face, tools)
         return linear.slopes, linear.gaps, linear.precision(SURFACE_ERROR), linear.weights
     if not len(face.portrait.mesh):
-        raise Scan3dError(f"{face.name}: a profile shows too little of an expression; give a photo from nearer the front")
+        raise Scan3dError(
+            f"{face.name}: a profile shows too little of an expression; "
+            "give a photo from nearer the front"
+        )
     pose, weights = pose_and_weights(face, tools)
-    return *clue_rows(mesh_clues(tools.model, face.portrait.mesh), face.portrait.view.of(pose), weights, len(weights)), weights
+    return *clue_rows(
+        mesh_clues(tools.model, face.portrait.mesh),
+        face.portrait.view.of(pose),
+        weights,
+        len(weights),
+    ), weights

@@ -22,12 +22,12 @@ def score(probe: AlignedFace, many: Many) -> Array:
 def _learn(rows: Array, people: Array) -> Callable[[Array], Array]:
     counts = np.bincount(people)
     if (counts > 1).sum() < 2:
-        raise NotComparableError("fisherfaces needs at least 2 people with 2 or more faces each; enrol more")
+        raise NotComparableError(
+            "fisherfaces needs at least 2 people with 2 or more faces each; enrol more"
+        )
     axes = principal_axes(rows, COMPONENTS)[0]
     codes = (rows - rows.mean(0)) @ axes.T
     means = (people == np.arange(len(counts))[:, None]) @ codes / counts[:, None]
     within = (codes - means[people]).T @ (codes - means[people])
     within += (SHRINKAGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
     return cosines(rows, eigh(means.T @ means, within)[1][:, 1 - len(counts) :].T @ axes)
-
-

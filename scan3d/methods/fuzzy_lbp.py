@@ -26,7 +26,9 @@ def train_svm(rows: Array, classes: Array) -> Callable[[Array], Array]:
     axes, spreads = principal_axes(rows, len(rows))  # loses nothing, and makes the rows short
     axes, centre = axes / np.linalg.norm(spreads), rows.mean(0)
     with warnings.catch_warnings(action="ignore"):  # that there are few faces for so many classes
-        svm = LinearSVC(C=10, class_weight="balanced", dual=True, random_state=0).fit((rows - centre) @ axes.T, classes)
+        svm = LinearSVC(C=10, class_weight="balanced", dual=True, random_state=0).fit(
+            (rows - centre) @ axes.T, classes
+        )
     sides = np.array([-1, 1]) if len(svm.classes_) == 2 else 1
     return lambda own: sides * (svm.coef_ @ (axes @ (own - centre)) + svm.intercept_)
 

@@ -25,7 +25,9 @@ def score(probe: AlignedFace, many: Many) -> Array:
         radius[::STEP, ::STEP] = row.reshape(radius[::STEP, ::STEP].shape)
         if many.metric[i]:
             tree = build_tree(cylinder.wrap(radius)[np.isfinite(radius)])
-            fit = slide(points[used], normals[used], tree, np.eye(4), 3.0, weights=weights[used], steps=4)
+            fit = slide(
+                points[used], normals[used], tree, np.eye(4), 3.0, weights=weights[used], steps=4
+            )
             if fit.overlap > LEAST_OVERLAP:
                 scores[i] = -np.log(fit.residual + 0.01)
     return scores

@@ -13,7 +13,9 @@ BASES = (  # four points that span space, and a fifth
     "ex_r pu_r ex_l prn n", "bo_r bi_l prn ls en_r", "bo_r bi_r ex_r en_r pu_r", "bi_l bo_l en_l ex_l pu_l",
     "prn ac_r ac_l ls sn", "ch_r li ls ch_l sto", "n prn ch_r ch_l sn", "pu_r pu_l ls li prn",
 )  # fmt: skip
-NAMES = sorted({name for group in (*IN_A_LINE, *IN_A_PLANE, ON_A_HINGE, *BASES) for name in group.split()})
+NAMES = sorted(
+    {name for group in (*IN_A_LINE, *IN_A_PLANE, ON_A_HINGE, *BASES) for name in group.split()}
+)
 SHORT_LIST = 0.12  # mean gap between log ratios; past it a face loses ground
 
 
@@ -36,8 +38,14 @@ def ratios(pixels: Array) -> Array:
     def length(a: Array, b: Array) -> Array:
         return np.linalg.norm(a - b, axis=1) + 1e-9
 
-    found = [length(a, c) * length(b, d) / (length(b, c) * length(a, d)) for a, b, c, d in (_points(pixels, g) for g in IN_A_LINE)]
-    found += [area(a, b, d) * area(a, c, e) / (area(a, b, e) * area(a, c, d)) for a, b, c, d, e in (_points(pixels, g) for g in IN_A_PLANE)]
+    found = [
+        length(a, c) * length(b, d) / (length(b, c) * length(a, d))
+        for a, b, c, d in (_points(pixels, g) for g in IN_A_LINE)
+    ]
+    found += [
+        area(a, b, d) * area(a, c, e) / (area(a, b, e) * area(a, c, d))
+        for a, b, c, d, e in (_points(pixels, g) for g in IN_A_PLANE)
+    ]
     a, b, c, d, e, f = _points(pixels, ON_A_HINGE)
     return np.stack([*found, area(a, b, d) * area(f, e, c) / (area(a, b, c) * area(f, e, d))], 1)
 
@@ -60,4 +68,6 @@ def _points(points: Array, group: str) -> Array:
     return points[:, [NAMES.index(name) for name in group.split()]].transpose(1, 0, 2)
 
 
-POINTS = Descriptor("invariant-points", 1, lambda face, _: np.array([face.points[name] for name in NAMES]))
+POINTS = Descriptor(
+    "invariant-points", 1, lambda face, _: np.array([face.points[name] for name in NAMES])
+)

@@ -1,6 +1,6 @@
 """The head model, linearised at a probe's own fit. Along the normals of the measured samples,
 
-    surface = mean + (pose, expression) modes · e + identity modes · c + noise.
+surface = mean + (pose, expression) modes · e + identity modes · c + noise.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ from scan3d.methods.head import fit_of
 
 SAMPLES = 1800  # twice as many tell no more
 EXPRESSION_DOUBT = 4.0  # on the fit's variances: what it took for expression may be identity
-MOVED_SKIN = 5.0  # mm; skin that an expression moved this far counts half, as no model has it exactly
+MOVED_SKIN = (
+    5.0  # mm; skin that an expression moved this far counts half, as no model has it exactly
+)
 FREE = 1e4  # the variance of a pose parameter
 
 
@@ -38,7 +40,9 @@ class Linear:
         used = np.flatnonzero(fit.trust[:SAMPLES] > 0.05)
         motions = model.sample_modes[used, :, :e]
         moved = np.linalg.norm(motions @ fit.weights[:e].astype(np.float32), axis=1)
-        trust = np.sqrt(fit.trust[used]) * (1 + model.rigidity[used]) / (1 + (moved / MOVED_SKIN) ** 2)
+        trust = (
+            np.sqrt(fit.trust[used]) * (1 + model.rigidity[used]) / (1 + (moved / MOVED_SKIN) ** 2)
+        )
         return cls(
             points=fit.targets[used],
             motions=motions.reshape(-1, e),
@@ -46,7 +50,9 @@ class Linear:
             gaps=dot(fit.targets[used] - points[used], normals[used]),
             weights=fit.weights,
             trust=trust,
-            nuisance=np.r_[np.full(6, FREE), EXPRESSION_DOUBT * prior_variances(model, fit.weights)[:e]],
+            nuisance=np.r_[
+                np.full(6, FREE), EXPRESSION_DOUBT * prior_variances(model, fit.weights)[:e]
+            ],
             noise=face.quality.noise,
         )
 

@@ -32,7 +32,9 @@ def look_of(face: AlignedFace, tools: Tools) -> Look:
         model, (pose, weights) = tools.model, pose_and_weights(face, tools)
         colours, square = lift(model, portrait_of(face, tools), pose, weights, mean_chart(model))
         if face.metric:
-            cells = mean_chart(model).interpolate(move(pose, model.vertices(weights))).reshape(-1, 3)
+            cells = (
+                mean_chart(model).interpolate(move(pose, model.vertices(weights))).reshape(-1, 3)
+            )
             kept = cylinder.look_up(np.isfinite(face.radius), cylinder.unwrap(cells)[0]) > 0.9
             square = square * kept.reshape(square.shape)
         face.memo[key] = Look(colours, square)

@@ -12,7 +12,18 @@ from scan3d.surface import cylinder
 from scan3d.surface.geodesics import Geodesics
 from scan3d.surface.tree import build_tree
 
-DISTANCES = ("ex_r ex_l", "en_r en_l", "al_r al_l", "ch_r ch_l", "n prn", "n sn", "sn prn", "sn sto", "ls li", "n pg")
+DISTANCES = (
+    "ex_r ex_l",
+    "en_r en_l",
+    "al_r al_l",
+    "ch_r ch_l",
+    "n prn",
+    "n sn",
+    "sn prn",
+    "sn sto",
+    "ls li",
+    "n pg",
+)
 GEODESICS = ("n prn", "al_r al_l", "en_r en_l", "ch_r ch_l", "prn pg")
 ANGLES = ("g n prn", "prn sn ls", "n sn pg", "n prn pg")
 DETOUR = 2.0  # mm; a path through filled cells this near the shortest may be the shortest
@@ -47,7 +58,9 @@ def geodesic(face: AlignedFace, a: str, b: str) -> Measure:
     both = solver.distances(face.points[a]) + solver.distances(face.points[b])
     if not np.isfinite(both.min()):
         return Measure(np.nan, True)
-    ends = [np.linalg.norm(solver.mesh.points - face.points[end], axis=1).argmin() for end in (a, b)]
+    ends = [
+        np.linalg.norm(solver.mesh.points - face.points[end], axis=1).argmin() for end in (a, b)
+    ]
     length = max(both[ends].mean(), distance(face, a, b).value)
     row, column = cylinder.cells(solver.mesh.points[both < both.min() + DETOUR])
     return Measure(float(length), estimated or bool(face.measured[row, column].mean() < 0.8))
@@ -69,13 +82,18 @@ def measurements(face: AlignedFace) -> dict[str, Measure]:
     """The standard set, by names such as "distance ex_r-ex_l"."""
     found = {}
     for measure, groups in (distance, DISTANCES), (geodesic, GEODESICS), (angle, ANGLES):
-        found |= {f"{measure.__name__} {group.replace(' ', '-')}": measure(face, *group.split()) for group in groups}
+        found |= {
+            f"{measure.__name__} {group.replace(' ', '-')}": measure(face, *group.split())
+            for group in groups
+        }
     return found | {"asymmetry": asymmetry(face)}
 
 
 def _any_estimated(face: AlignedFace, *names: str) -> bool:
     if not face.metric:
-        raise Scan3dError(f"{face.name}: a photo's shape is a guess and has no scale; measure a scan")
+        raise Scan3dError(
+            f"{face.name}: a photo's shape is a guess and has no scale; measure a scan"
+        )
     for name in set(names) - face.points.keys():
         raise Scan3dError(f"unknown landmark {name!r}: use one of {', '.join(face.points)}")
     return not face.estimated.isdisjoint(names)

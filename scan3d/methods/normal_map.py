@@ -53,7 +53,9 @@ def rigid_weights(model: HeadModel) -> Array:
     row, column = cylinder.cells(model.samples)
     np.add.at(sums, (row, column), np.c_[model.rigidity + 0.1, np.ones(len(row))])
     sums = cv2.GaussianBlur(sums, (0, 0), 2.5)
-    return np.where(sums[..., 1] > 0.03, sums[..., 0] / sums[..., 1].clip(0.03), 0).astype(np.float32)
+    return np.where(sums[..., 1] > 0.03, sums[..., 0] / sums[..., 1].clip(0.03), 0).astype(
+        np.float32
+    )
 
 
 def _measured(face: AlignedFace) -> Array:

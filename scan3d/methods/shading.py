@@ -33,10 +33,18 @@ def score(probe: AlignedFace, many: Many) -> Array:
     if probe.portrait is None or not many.metric.any():
         return scores
     scans, (anchors, skins) = np.flatnonzero(many.metric), _yardsticks(tools.model)
-    misses, starts = _by_landmarks(probe, tools, np.vstack([many.rows_where(ANCHORS, many.metric), anchors]))
+    misses, starts = _by_landmarks(
+        probe, tools, np.vstack([many.rows_where(ANCHORS, many.metric), anchors])
+    )
     chosen = best_few(-misses[: len(scans)], SHORT_LIST)
-    own = many.rows_where(SKIN, many.metric) if len(scans) <= SHORT_LIST else many.some_rows(SKIN, scans[chosen])
-    merits = -np.log(_by_shades(probe, tools, [own, skins], starts[np.r_[chosen, -len(skins) : 0]])[0])
+    own = (
+        many.rows_where(SKIN, many.metric)
+        if len(scans) <= SHORT_LIST
+        else many.some_rows(SKIN, scans[chosen])
+    )
+    merits = -np.log(
+        _by_shades(probe, tools, [own, skins], starts[np.r_[chosen, -len(skins) : 0]])[0]
+    )
     scores[scans[chosen]] = merits[: len(chosen)] - merits[len(chosen) :].mean()
     return scores
 
@@ -44,8 +52,16 @@ def score(probe: AlignedFace, many: Many) -> Array:
 def camera_and_light(probe: AlignedFace, face: AlignedFace, tools: Tools) -> tuple[View, Array]:
     """The view of `face`'s frame, and the light in it, that come nearest to the photo."""
     (portrait, view), pose = _seen(probe, tools), pose_and_weights(face, tools)[0]
-    skin, start = SKIN.of(face, tools), _by_landmarks(probe, tools, ANCHORS.of(face, tools)[None])[1]
-    view = nudged(view, _by_shades(probe, tools, [skin[None], _yardsticks(tools.model)[1][-1:]], start[[0, 0]])[1][0])
+    skin, start = (
+        SKIN.of(face, tools),
+        _by_landmarks(probe, tools, ANCHORS.of(face, tools)[None])[1],
+    )
+    view = nudged(
+        view,
+        _by_shades(probe, tools, [skin[None], _yardsticks(tools.model)[1][-1:]], start[[0, 0]])[1][
+            0
+        ],
+    )
     points, normals = np.split(np.nan_to_num(skin.reshape(-1, 6)), 2, axis=1)
     brightness = sample(log_brightness(portrait, 1.0), view.project(points))[:, 0]
     weights = bare_skin(tools.model) * (facing(view, points, normals) > GRAZING)
@@ -62,17 +78,24 @@ def _by_landmarks(probe: AlignedFace, tools: Tools, rows: Array) -> tuple[Array,
     """For each face, given the photo's expression: how far its anchors miss, and the view's change."""
     (portrait, view), (anchors, errors) = _seen(probe, tools), mesh_anchors(tools.model)
     weights = pose_and_weights(probe, tools)[1]
-    own, acting = anchors.at(weights), anchors.at(weights * (np.arange(len(weights)) < len(tools.model.expression)))
+    own, acting = (
+        anchors.at(weights),
+        anchors.at(weights * (np.arange(len(weights)) < len(tools.model.expression))),
+    )
     seen = portrait.mesh if len(portrait.mesh) else view.project(own)
     trust = (facing(view, own, anchors.normals) > 0) / errors
     faces = rows.reshape(len(rows), -1, 3) + (acting - anchors.mean)
     misses = ((seen - view.project(faces)) / view.scale * trust[:, None]).reshape(len(rows), -1)
     slopes = (pixel_slopes(view, own) * trust[:, None, None]).reshape(-1, CAMERA)
-    changes = np.linalg.solve(slopes.T @ slopes + np.diag([1e-6] * 6 + [2000]), slopes.T @ misses.T).T
+    changes = np.linalg.solve(
+        slopes.T @ slopes + np.diag([1e-6] * 6 + [2000]), slopes.T @ misses.T
+    ).T
     return ((misses - changes @ slopes.T) ** 2).mean(1), changes
 
 
-def _by_shades(probe: AlignedFace, tools: Tools, groups: list[Array], starts: Array) -> tuple[Array, Array]:
+def _by_shades(
+    probe: AlignedFace, tools: Tools, groups: list[Array], starts: Array
+) -> tuple[Array, Array]:
     model, (portrait, view) = tools.model, _seen(probe, tools)
     points, normals = sample_surface(model, pose_and_weights(probe, tools)[1])
     trust = bare_skin(model) * (0.5 + model.rigidity) * (facing(view, points, normals) > GRAZING)
@@ -81,9 +104,13 @@ def _by_shades(probe: AlignedFace, tools: Tools, groups: list[Array], starts: Ar
     if len(used) < 100:
         return np.full(len(starts), np.nan), starts
     before = earlier_neighbours(model)[used]
-    surfaces = np.concatenate([rows.reshape(len(rows), -1, 6).take(used, axis=1) for rows in groups])
+    surfaces = np.concatenate(
+        [rows.reshape(len(rows), -1, 6).take(used, axis=1) for rows in groups]
+    )
     places = np.searchsorted(used, before).clip(None, len(used) - 1)
-    return fit_shades(portrait, view, surfaces, np.minimum(trust[used], trust[before]), places, starts)
+    return fit_shades(
+        portrait, view, surfaces, np.minimum(trust[used], trust[before]), places, starts
+    )
 
 
 @cache
@@ -92,7 +119,9 @@ def _yardsticks(model: HeadModel) -> tuple[Array, Array]:
     weights = np.random.default_rng(0).normal(0, 0.7, (YARDSTICKS + 1, len(model.modes)))
     weights[:, : len(model.expression)] = weights[-1] = 0
     anchors = [mesh_anchors(model)[0].at(row).ravel() for row in weights]
-    return np.array(anchors), np.array([np.hstack(sample_surface(model, row)).ravel() for row in weights], np.float32)
+    return np.array(anchors), np.array(
+        [np.hstack(sample_surface(model, row)).ravel() for row in weights], np.float32
+    )
 
 
 def _skin(face: AlignedFace, tools: Tools) -> Array:

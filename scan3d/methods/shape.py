@@ -30,7 +30,9 @@ SURFACE_ERROR, SURFACE_DRIFT = 1.5, 0.05
 MISFIT = 0.9  # mm between two clean scans of one face, past which a place is an outlier
 PATIENCE = (3, 1.5, 1)  # on that, round by round
 LEAST_OVERLAP = 0.25
-SHARES = np.array([0.3, 0.7, 3.0])  # of the codes' score, the surfaces', and the log ratio of detail
+SHARES = np.array(
+    [0.3, 0.7, 3.0]
+)  # of the codes' score, the surfaces', and the log ratio of detail
 
 
 def score(probe: AlignedFace, many: Many) -> Array:
@@ -49,7 +51,11 @@ def score(probe: AlignedFace, many: Many) -> Array:
 def search(query: Array, codes: Array) -> Array:
     """First-pass scores of codes (n, k)."""
     length = codes.shape[1]
-    sharpness, target, whitening = query[0], query[1 : 1 + length], query[1 + length :].reshape(length, length)
+    sharpness, target, whitening = (
+        query[0],
+        query[1 : 1 + length],
+        query[1 + length :].reshape(length, length),
+    )
     squares = np.empty(len(codes), np.float32)
     for first in range(0, len(codes), CHUNK):
         gaps = codes[first : first + CHUNK] @ whitening
@@ -62,12 +68,19 @@ def _query(face: AlignedFace, tools: Tools) -> Array:
     """All that the first pass needs of a probe, scaled so that a stranger's q is 1 on average."""
     linear, length = Linear.of(face, tools), len(CODE.of(face, tools))
     precision = linear.precision(CODE_ERROR)
-    system, pull = linear.system(precision), linear.pull(precision, linear.gaps + linear.slopes[:, 6:] @ linear.weights.astype(np.float32))
+    system, pull = (
+        linear.system(precision),
+        linear.pull(
+            precision, linear.gaps + linear.slopes[:, 6:] @ linear.weights.astype(np.float32)
+        ),
+    )
     coded = len(linear.nuisance) + np.arange(length)
     others = np.delete(np.arange(len(system)), coded)
     prior = np.r_[1 / linear.nuisance, np.ones(len(others) - len(linear.nuisance))]
     coupling = system[np.ix_(others, coded)]
-    explained = cho_solve(cho_factor(system[np.ix_(others, others)] + np.diag(prior)), np.c_[coupling, pull[others]])
+    explained = cho_solve(
+        cho_factor(system[np.ix_(others, others)] + np.diag(prior)), np.c_[coupling, pull[others]]
+    )
     known, axes = eigh(system[np.ix_(coded, coded)] - coupling.T @ explained[:, :-1], driver="evd")
     known = known.clip(1e-6)
     estimate = (pull[coded] - coupling.T @ explained[:, -1]) @ axes / known
@@ -84,8 +97,12 @@ class _SecondPass:
         self.free, self.precision = len(self.linear.nuisance), self.linear.precision(SURFACE_ERROR)
         self.whole = self.linear.system(self.precision)
         identity = np.full(len(self.whole) - self.free, SURFACE_DRIFT)
-        self.same, self.different = (np.diag(1 / np.r_[self.linear.nuisance, identity + apart]) for apart in (0, 1))
-        self.inverse = cho_solve(_factor(self.whole + self.same), np.eye(len(self.whole)), check_finite=False)
+        self.same, self.different = (
+            np.diag(1 / np.r_[self.linear.nuisance, identity + apart]) for apart in (0, 1)
+        )
+        self.inverse = cho_solve(
+            _factor(self.whole + self.same), np.eye(len(self.whole)), check_finite=False
+        )
         # What each identity mode adds to a stranger's q.
         self.shares = (1 - self.inverse.diagonal()[self.free :] / SURFACE_DRIFT) / SURFACE_DRIFT
 
@@ -97,22 +114,41 @@ class _SecondPass:
         change[6:free] = (linear.weights - weights)[: free - 6]
         scale = np.hypot(MISFIT, np.hypot(linear.noise, face.quality.noise) / 2)
         for patience in PATIENCE:
-            points = (linear.points - (linear.motions @ change[6:free]).reshape(-1, 3) - change[3:6]) @ turn(change[:3])
-            misses = cylinder.height_above(radius, move(pose, points)) - linear.slopes[:, free:] @ change[free:]
-            both, misses, explained = np.isfinite(misses), np.nan_to_num(misses), linear.slopes @ change
+            points = (
+                linear.points - (linear.motions @ change[6:free]).reshape(-1, 3) - change[3:6]
+            ) @ turn(change[:3])
+            misses = (
+                cylinder.height_above(radius, move(pose, points))
+                - linear.slopes[:, free:] @ change[free:]
+            )
+            both, misses, explained = (
+                np.isfinite(misses),
+                np.nan_to_num(misses),
+                linear.slopes @ change,
+            )
             robust = both / (1 + (misses / (patience * scale)) ** 2)
-            # Drawing outliers in, in place of weighting them down, lets one inverse serve all rounds.
-            change = (self.inverse @ linear.pull(precision, explained + robust * misses)).astype(np.float32)
+            # Drawing outliers in, in place of weighting them down, lets one inverse serve all
+            # rounds.
+            change = (self.inverse @ linear.pull(precision, explained + robust * misses)).astype(
+                np.float32
+            )
         if precision @ both < LEAST_OVERLAP * precision.sum():
             return np.nan, np.nan
         gaps, system = explained + misses, linear.system(precision * robust)
         pull = linear.pull(precision * robust, gaps)
-        strict, loose = (cho_solve(_factor(system + prior), pull, check_finite=False) for prior in (self.same, self.different))
+        strict, loose = (
+            cho_solve(_factor(system + prior), pull, check_finite=False)
+            for prior in (self.same, self.different)
+        )
         kept = np.trace(system[free:, free:]) / np.trace(self.whole[free:, free:])
         shares = self.shares * kept / (1 - self.shares * SURFACE_DRIFT * (1 - kept))
         left = gaps - linear.slopes @ loose.astype(np.float32)
-        left, detail = ((precision * both) @ np.log1p((part / scale) ** 2) for part in (left, linear.gaps))
-        return _deviations(max(pull @ (loose - strict), 0) / shares.sum(), _sharpness(shares)), np.log(detail / (left + 0.02 * detail))
+        left, detail = (
+            (precision * both) @ np.log1p((part / scale) ** 2) for part in (left, linear.gaps)
+        )
+        return _deviations(
+            max(pull @ (loose - strict), 0) / shares.sum(), _sharpness(shares)
+        ), np.log(detail / (left + 0.02 * detail))
 
 
 def _factor(system: Array) -> tuple[Array, bool]:

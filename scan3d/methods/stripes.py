@@ -26,7 +26,9 @@ FIRST, SECOND = np.triu_indices(COUNT)
 SOFT = 3.0  # mm over which a point passes from one stripe or part to the next
 COARSE = 3  # cells between the vertices that the heat method runs on
 TIP = (round(cylinder.TOP / cylinder.ROW_STEP), cylinder.MIDDLE)
-WINDOW = np.s_[TIP[0] - 24 * COARSE : TIP[0] + 24 * COARSE + 1, 128 - 24 * COARSE : 128 + 24 * COARSE + 1]
+WINDOW = np.s_[
+    TIP[0] - 24 * COARSE : TIP[0] + 24 * COARSE + 1, 128 - 24 * COARSE : 128 + 24 * COARSE + 1
+]
 MOSTLY = 0.5  # the measured share of a stripe's part, below which its edges are left out
 
 
@@ -38,12 +40,20 @@ class Stripes:
 
     def as_dict(self) -> dict[str, object]:
         edges = [
-            {"part": part, "stripes": [int(a), int(b)], **dict(zip(INDEXES, values.round(5).tolist()))}
+            {
+                "part": part,
+                "stripes": [int(a), int(b)],
+                **dict(zip(INDEXES, values.round(5).tolist())),
+            }
             for part, graph in zip(PARTS, self.graph)
             for a, b, values in zip(FIRST, SECOND, graph)
             if np.isfinite(values).all()
         ]
-        return {"width": WIDTH, "measured": dict(zip(PARTS, self.measured.round(3).tolist())), "edges": edges}
+        return {
+            "width": WIDTH,
+            "measured": dict(zip(PARTS, self.measured.round(3).tolist())),
+            "edges": edges,
+        }
 
 
 def stripes(face: AlignedFace, tools: Tools) -> Stripes:
@@ -61,9 +71,18 @@ def stripes(face: AlignedFace, tools: Tools) -> Stripes:
     parts = np.array([1 - upper, upper * left, upper * (1 - left)])
     shares = parts[:, None] * (past[:-1] - past[1:]) * areas[inside]
     measured = shares @ seen / shares.sum(2).clip(1e-9)
-    graph = np.array([walkthroughs(points[part > 0], s[:, part > 0])[FIRST, SECOND] for part, s in zip(parts, shares)])
+    graph = np.array(
+        [
+            walkthroughs(points[part > 0], s[:, part > 0])[FIRST, SECOND]
+            for part, s in zip(parts, shares)
+        ]
+    )
     graph[np.minimum(measured[:, FIRST], measured[:, SECOND]) < MOSTLY] = np.nan
-    return Stripes(np.where((distance < COUNT * WIDTH) & np.isfinite(face.radius), distance, np.nan), graph, measured)
+    return Stripes(
+        np.where((distance < COUNT * WIDTH) & np.isfinite(face.radius), distance, np.nan),
+        graph,
+        measured,
+    )
 
 
 def score(probe: AlignedFace, many: Many) -> Array:
@@ -79,8 +98,12 @@ def score(probe: AlignedFace, many: Many) -> Array:
     # An edge that only the gallery's face lacks takes its likeliest value, given the others.
     for row in np.flatnonzero((share < 1) & (share > MOSTLY)):
         lost = np.isnan(gaps[row])
-        gaps[row, lost] = within[np.ix_(lost, ~lost)] @ np.linalg.solve(within[np.ix_(~lost, ~lost)], gaps[row, ~lost])
-    return -np.log(((gaps @ metric) * gaps).sum(1) / share.clip(MOSTLY) ** 2 / (metric * between).sum() + 1e-4)
+        gaps[row, lost] = within[np.ix_(lost, ~lost)] @ np.linalg.solve(
+            within[np.ix_(~lost, ~lost)], gaps[row, ~lost]
+        )
+    return -np.log(
+        ((gaps @ metric) * gaps).sum(1) / share.clip(MOSTLY) ** 2 / (metric * between).sum() + 1e-4
+    )
 
 
 @cache
@@ -95,11 +118,19 @@ def _at_rest(face: AlignedFace, tools: Tools) -> Array:
     """The grid with no gaps, and an open mouth closed, so that no path has to go round."""
     pose, weights = pose_and_weights(face, tools)
     head = -cylinder.draw(move(pose, tools.model.vertices(weights)), tools.model.triangles).depth
-    radius = np.where(face.measured, face.radius, spread(head) + np.nan_to_num(spread(face.measured_radius - head)))
+    radius = np.where(
+        face.measured,
+        face.radius,
+        spread(head) + np.nan_to_num(spread(face.measured_radius - head)),
+    )
     mouth = np.zeros(cylinder.SHAPE, np.uint8)
-    outline = cylinder.unwrap(np.array([face.points[name] for name in ("ch_r", "ls", "ch_l", "li")]))[0]
+    outline = cylinder.unwrap(
+        np.array([face.points[name] for name in ("ch_r", "ls", "ch_l", "li")])
+    )[0]
     cv2.fillConvexPoly(mouth, outline.round().astype(np.int32), 1)
-    return cv2.GaussianBlur(spread(np.where(cv2.dilate(mouth, np.ones((3, 3))), np.nan, radius)), (0, 0), 1.0)
+    return cv2.GaussianBlur(
+        spread(np.where(cv2.dilate(mouth, np.ones((3, 3))), np.nan, radius)), (0, 0), 1.0
+    )
 
 
 def _from_nose_tip(surface: Array) -> Array:
@@ -109,7 +140,9 @@ def _from_nose_tip(surface: Array) -> Array:
     # The detour over a straight line is smooth, so it is that which is interpolated.
     detour = (distance - np.linalg.norm(coarse, axis=2)).astype(np.float32)
     rows, columns = np.indices(surface.shape[:2], np.float32) / COARSE
-    return cv2.remap(detour, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) + np.linalg.norm(surface, axis=2)
+    return cv2.remap(
+        detour, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    ) + np.linalg.norm(surface, axis=2)
 
 
 GRAPH = Descriptor("stripes", 1, lambda face, tools: stripes(face, tools).graph)

@@ -10,7 +10,13 @@ from scan3d.core.face import AlignedFace
 from scan3d.methods.base import Many
 
 SURFACE_METHODS = ("normal-map", "stripes", "icp", "curvature")
-PICTURE_METHODS = ("eigenfaces", "fisherfaces", "lbp", "fuzzy-lbp", "gabor")  # of depth, or of photos
+PICTURE_METHODS = (
+    "eigenfaces",
+    "fisherfaces",
+    "lbp",
+    "fuzzy-lbp",
+    "gabor",
+)  # of depth, or of photos
 PHOTO_METHODS = ("invariants", "shading", "appearance", "embedding")
 METHODS = ("auto", *SURFACE_METHODS, *PICTURE_METHODS, *PHOTO_METHODS)
 LEARNERS = ("eigenfaces", "fisherfaces", "fuzzy-lbp")  # their scores depend on who else is enrolled
@@ -39,4 +45,6 @@ def scores(method: str, probe: AlignedFace, many: Many) -> Array:
 
 
 def pairing(method: str, probe_is_scan: bool, enrolled_is_scan: bool) -> str:
-    return f"{method}/" + "-".join("scan" if is_scan else "photo" for is_scan in (probe_is_scan, enrolled_is_scan))
+    return f"{method}/" + "-".join(
+        "scan" if is_scan else "photo" for is_scan in (probe_is_scan, enrolled_is_scan)
+    )

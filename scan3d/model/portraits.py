@@ -24,7 +24,9 @@ class SimulatedPhoto:
     landmarks: dict[str, Array]  # pixels
 
 
-def simulate_photo(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0, size: int = 360) -> SimulatedPhoto:
+def simulate_photo(
+    person: int = 0, sitting: Sitting | None = None, *, seed: int = 0, size: int = 360
+) -> SimulatedPhoto:
     """Photograph made-up person number `person` under one lamp. Each `seed` is another day."""
     rng = np.random.default_rng([3, person, seed])
     distance = rng.uniform(550, 1300)
@@ -35,7 +37,11 @@ def simulate_photo(person: int = 0, sitting: Sitting | None = None, *, seed: int
     shown = raster.interpolate(np.c_[vertex_normals(head.points, head.triangles), head.colours])
     lamp, ambient = unit(np.r_[rng.normal((0, -0.3), 0.35), -1]), rng.uniform(0.15, 0.5)
     light = ambient + (1 - ambient) * (unit(shown[..., :3]) @ lamp).clip(0)
-    pixels = np.where(raster.seen[..., None], shown[..., 3:] * light[..., None] ** 0.6, rng.uniform(30, 240, 3))
+    pixels = np.where(
+        raster.seen[..., None], shown[..., 3:] * light[..., None] ** 0.6, rng.uniform(30, 240, 3)
+    )
     pixels = cv2.GaussianBlur(pixels, (0, 0), 0.6) + rng.normal(0, 1.5, pixels.shape)
     photo = Photo(pixels.clip(0, 255).astype(np.uint8), f"person {person}")
-    return SimulatedPhoto(photo, head, camera, default_model().landmarks(camera.project(head.points)))
+    return SimulatedPhoto(
+        photo, head, camera, default_model().landmarks(camera.project(head.points))
+    )

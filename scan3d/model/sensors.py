@@ -42,9 +42,13 @@ def measure(
     if sensor.blur and sensor.sees_wall:
         depth = cv2.GaussianBlur(depth, (0, 0), sensor.blur)
     elif sensor.blur:
-        blurred, share = (cv2.GaussianBlur(a, (0, 0), sensor.blur) for a in (depth * head, 1.0 * head))
+        blurred, share = (
+            cv2.GaussianBlur(a, (0, 0), sensor.blur) for a in (depth * head, 1.0 * head)
+        )
         depth = blurred / share.clip(1e-6)
-    depth += sensor.noise * (noise(0.5) + 0.25 * noise(3)) * (1 + darkness) / np.sqrt(facing.clip(0.1))
+    depth += (
+        sensor.noise * (noise(0.5) + 0.25 * noise(3)) * (1 + darkness) / np.sqrt(facing.clip(0.1))
+    )
     spiked = rng.random(depth.shape) < sensor.spikes * (1 + 15 * darkness)
     depth[spiked] += rng.laplace(0, 15, spiked.sum())
     pixel = sensor.distance / sensor.camera.fx

@@ -61,7 +61,9 @@ def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) 
     facing = np.abs(dot(vertex_normals(scene.points, scene.triangles), unit(scene.points)))
     assert scene.colours is not None
     darkness = (1 - scene.colours.max(1) / 70).clip(0)
-    shown = raster.interpolate(np.c_[facing, darkness, scene.colours * (0.6 + 0.4 * facing[:, None])])
+    shown = raster.interpolate(
+        np.c_[facing, darkness, scene.colours * (0.6 + 0.4 * facing[:, None])]
+    )
     depth = measure(raster.depth, shown[..., 0], shown[..., 1], sensor, rng)
     colours = shown[..., 2:].astype(np.uint8)
     scan = RangeImage.from_depth(depth, sensor.camera, colours=colours, name=f"person {person}")
@@ -114,11 +116,15 @@ def _todays_head(
     model: HeadModel, person: int, sitting: Sitting, rng: np.random.Generator
 ) -> Array:
     born = np.random.default_rng([0, person])
-    identity = born.normal(size=len(model.identity)) + rng.normal(0, DAY_TO_DAY, len(model.identity))
+    identity = born.normal(size=len(model.identity)) + rng.normal(
+        0, DAY_TO_DAY, len(model.identity)
+    )
     expression = expression_weights(model, sitting.expression, sitting.strength)
     quirk = np.where(model.is_action, 0.15 * expression + 0.015, 0.5 * expression.max() + 0.03)
     expression += quirk * rng.normal(size=len(expression))
-    vertices = model.vertices(np.r_[expression, identity]) + sitting.child * model.direction("child")
+    vertices = model.vertices(np.r_[expression, identity]) + sitting.child * model.direction(
+        "child"
+    )
     hair = model.region("scalp") * rng.uniform(2, 22) * (1 + 0.25 * _ripples(model.mean, 9, rng))
     # No linear model holds all of a real face, so neither does this one hold all of a made-up one.
     detail = 0.15 * _ripples(model.mean, 3, born) + 0.15 * _ripples(model.mean, 12, rng)

@@ -21,7 +21,9 @@ class Trained:
 
     def save(self, path: Path) -> None:
         with writing(path), path.open("wb") as file:
-            np.savez_compressed(file, calibration=json.dumps(self.calibration), **self.model.arrays())
+            np.savez_compressed(
+                file, calibration=json.dumps(self.calibration), **self.model.arrays()
+            )
 
 
 def load_trained(path: str = "") -> Trained:
@@ -29,7 +31,9 @@ def load_trained(path: str = "") -> Trained:
     try:
         return _load(path, Path(path).stat().st_mtime_ns if path else 0)
     except OSError as error:
-        raise ReadError(f"{path}: the model cannot be opened ({error.strerror}); check the path") from error
+        raise ReadError(
+            f"{path}: the model cannot be opened ({error.strerror}); check the path"
+        ) from error
 
 
 @lru_cache(maxsize=4)

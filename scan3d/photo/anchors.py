@@ -24,8 +24,13 @@ class Anchors:
     def between(cls, model: HeadModel, corners: Array, weights: Array) -> "Anchors":
         """Weighted means (a, c) of the vertices numbered in `corners` (a, c)."""
         normals = vertex_normals(model.mean, model.triangles)
-        mean, normals = (np.einsum("ac,acd->ad", weights, v[corners]) for v in (model.mean.astype(float), normals))
-        modes = np.einsum("ac,kacd->adk", weights, model.modes[:, corners]).astype(np.float32, order="C")
+        mean, normals = (
+            np.einsum("ac,acd->ad", weights, v[corners])
+            for v in (model.mean.astype(float), normals)
+        )
+        modes = np.einsum("ac,kacd->adk", weights, model.modes[:, corners]).astype(
+            np.float32, order="C"
+        )
         return cls(mean, normals, modes)
 
     @classmethod
@@ -40,7 +45,9 @@ class Anchors:
 def mesh_anchors(model: HeadModel) -> tuple[Anchors, Array]:
     """The 468 anchors, and how far (468,) in mm the network usually strays from each."""
     with np.load(DATA / "anchors.npz") as file:
-        places, corners, weights, errors = (file[k] for k in ("places", "corners", "weights", "errors"))
+        places, corners, weights, errors = (
+            file[k] for k in ("places", "corners", "weights", "errors")
+        )
     if not np.array_equal(model.triangles, default_model().triangles):
         tree = build_tree(model.mean)
         corners = tree.order[nearest(tree, places, 3)]

@@ -39,7 +39,13 @@ def first_view(points: Array, pixels: Array, centre: float) -> View:
 
 
 def fit_views(
-    model: HeadModel, clues: Sequence[Sequence[Clues]], views: Sequence[View], weights: Array, *, steps: int = 8, resting: bool = False
+    model: HeadModel,
+    clues: Sequence[Sequence[Clues]],
+    views: Sequence[View],
+    weights: Array,
+    *,
+    steps: int = 8,
+    resting: bool = False,
 ) -> tuple[list[View], Array]:
     """Refine each photo's view and row of `weights` (p, k). All rows share their identity.
 
@@ -51,18 +57,34 @@ def fit_views(
     for step in range(steps):
         rows = []
         for i, (view, own) in enumerate(zip(views, clues)):
-            columns = np.r_[i * 6 : i * 6 + 6, free + i, free + count + e * i + np.arange(e), -shared:0]
+            columns = np.r_[
+                i * 6 : i * 6 + 6, free + i, free + count + e * i + np.arange(e), -shared:0
+            ]
             for clue in own:
-                slopes, gaps, precision = clue_rows(clue, view, weights[i], e + shared, patient=step < 2)
+                slopes, gaps, precision = clue_rows(
+                    clue, view, weights[i], e + shared, patient=step < 2
+                )
                 wide = np.zeros((len(gaps), free + count * (1 + e) + shared), np.float32)
                 wide[:, columns] = slopes
                 rows.append((wide, gaps, precision))
-        values = np.r_[[1000 * (view.nearness - USUAL_NEARNESS) for view in views], weights[:, :e].ravel(), weights[0, e : e + shared]]
-        acting = [prior_variances(model, row, loose=0.25 * (step < steps / 2 and not resting))[:e] for row in weights]
-        variances = np.r_[np.full(count, (1000 * NEARNESS_SPREAD) ** 2), np.ravel(acting), np.ones(shared)]
+        values = np.r_[
+            [1000 * (view.nearness - USUAL_NEARNESS) for view in views],
+            weights[:, :e].ravel(),
+            weights[0, e : e + shared],
+        ]
+        acting = [
+            prior_variances(model, row, loose=0.25 * (step < steps / 2 and not resting))[:e]
+            for row in weights
+        ]
+        variances = np.r_[
+            np.full(count, (1000 * NEARNESS_SPREAD) ** 2), np.ravel(acting), np.ones(shared)
+        ]
         slopes, gaps, precision = map(np.concatenate, zip(*rows))
         change = solve_step(slopes, gaps, precision, values, variances)
-        views = [nudged(view, np.r_[change[6 * i : 6 * i + 6], change[free + i]]) for i, view in enumerate(views)]
+        views = [
+            nudged(view, np.r_[change[6 * i : 6 * i + 6], change[free + i]])
+            for i, view in enumerate(views)
+        ]
         weights[:, :e] += change[free + count : -shared].reshape(count, e)
         weights[:, e : e + shared] += change[-shared:]
     return views, weights
@@ -78,7 +100,12 @@ def view_slopes(view: View, points: Array, directions: Array) -> tuple[Array, Ar
     across = directions * (1, -1) * grown
     outward = dot(across, seen[:, :2])[:, None]
     axes = np.c_[across, outward * grown * view.nearness]
-    slopes = np.c_[np.cross(seen - view.pose[:3, 3], axes), across, outward, outward * grown * seen[:, 2:] / 1000]
+    slopes = np.c_[
+        np.cross(seen - view.pose[:3, 3], axes),
+        across,
+        outward,
+        outward * grown * seen[:, 2:] / 1000,
+    ]
     return slopes, axes @ view.pose[:3, :3]
 
 
@@ -100,7 +127,9 @@ def facing(view: View, points: Array, normals: Array) -> Array:
     return dot(normals, unit(view.viewpoint - points))
 
 
-def clue_rows(clue: Clues, view: View, weights: Array, count: int, *, patient: bool = False) -> tuple[Array, Array, Array]:
+def clue_rows(
+    clue: Clues, view: View, weights: Array, count: int, *, patient: bool = False
+) -> tuple[Array, Array, Array]:
     """Slopes for the view and `count` modes, gaps in mm, and precision. `patient` trusts outliers."""
     points, errors, modes = clue.anchors.at(weights), clue.errors, clue.anchors.modes
     misses = (clue.pixels - view.project(points)) / view.scale
@@ -108,7 +137,9 @@ def clue_rows(clue: Clues, view: View, weights: Array, count: int, *, patient: b
     if directions is None:
         errors = errors * np.where(facing(view, points, clue.anchors.normals) < HIDDEN, 3, 1)
         directions = np.tile(np.eye(2), (len(points), 1))
-        points, errors, modes, misses = (a.repeat(2, axis=0) for a in (points, errors, modes[..., :count], misses))
+        points, errors, modes, misses = (
+            a.repeat(2, axis=0) for a in (points, errors, modes[..., :count], misses)
+        )
     gaps = dot(misses, directions)
     camera, axes = view_slopes(view, points, directions)
     slopes = np.c_[camera, surface_slopes(modes, points, axes, count)[:, 6:]]

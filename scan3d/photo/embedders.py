@@ -36,9 +36,13 @@ class Embedder:
         upright = np.exp(-1j * np.angle(seen[3:].mean() - seen[:2].mean())) * 1j
         factor = upright * wanted.imag.std() / (seen_centred * upright).imag.std()
         shift = self.template.mean() - factor * seen.mean()
-        matrix = np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
+        matrix = np.array(
+            [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+        )
         pixels = cv2.GaussianBlur(portrait.pixels, (0, 0), max(0.35 / abs(factor), 0.2))
-        crop = cv2.warpAffine(pixels, matrix, (self.side, self.side), borderMode=cv2.BORDER_REPLICATE)
+        crop = cv2.warpAffine(
+            pixels, matrix, (self.side, self.side), borderMode=cv2.BORDER_REPLICATE
+        )
         return unit(np.ravel(self.run(crop)).astype(float))
 
     def standardised(self, cosines: Array) -> Array:
@@ -57,7 +61,9 @@ def load_embedder(name: str) -> Embedder:
         return Embedder(network.compute_face_descriptor, 150, DLIB_CROP, 0.84, 0.15)
     if not path.is_file():
         if path.suffix == ".onnx" or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-            raise Scan3dError(f"{name}: no such network; give an ONNX file, dlib's folder, or a Hugging Face name")
+            raise Scan3dError(
+                f"{name}: no such network; give an ONNX file, dlib's folder, or a Hugging Face name"
+            )
         path = _download(name)
     return _onnx(path)
 
@@ -69,7 +75,9 @@ def _download(name: str) -> Path:
         return min(folder.rglob("*.onnx"), key=lambda path: (len(path.name), path.name))
     except Exception as error:
         cause = str(error).partition("\n")[0]
-        raise Scan3dError(f"{name}: no ONNX network could be fetched ({cause}); check the name") from error
+        raise Scan3dError(
+            f"{name}: no ONNX network could be fetched ({cause}); check the name"
+        ) from error
 
 
 def _onnx(path: Path) -> Embedder:
@@ -80,8 +88,12 @@ def _onnx(path: Path) -> Embedder:
 
     try:
         network = cv2.dnn.readNetFromONNX(data := np.fromfile(path, np.uint8))
-        scales_itself = b"_minusscalar0" in data[:1_000_000].tobytes()  # as MXNet's exports, such as SFace, do
+        scales_itself = (
+            b"_minusscalar0" in data[:1_000_000].tobytes()
+        )  # as MXNet's exports, such as SFace, do
         run(np.zeros((112, 112, 3), np.uint8))
     except cv2.error as error:
-        raise Scan3dError(f"{path}: not an ONNX network that takes a 112x112 RGB face; give one that does") from error
+        raise Scan3dError(
+            f"{path}: not an ONNX network that takes a 112x112 RGB face; give one that does"
+        ) from error
     return Embedder(run, 112, ARCFACE_CROP, 0.1, 0.11)

@@ -48,7 +48,9 @@ def follow(picture: Pyramid, square: Square) -> tuple[Square, Array, float]:
     """Settle the mesh on the face near `square`: its own square, its points, and their logit."""
     meshes = []
     for margin in 1.0, 1.0, 0.94, 1.06:
-        mesh, presence = face_mesh(picture, square._replace(side=square.side * MESH_MARGIN * margin))
+        mesh, presence = face_mesh(
+            picture, square._replace(side=square.side * MESH_MARGIN * margin)
+        )
         meshes.append(mesh)
         if presence < 0:
             return square, mesh, presence
@@ -67,7 +69,12 @@ def _confirmed(picture: Pyramid, detection: Detection, angles: tuple[int, ...]) 
     # Both networks will take an upturned face for an upright one, but the detector is less sure.
     around = detection.square._replace(side=2.2 * detection.square.side)
     turns = (around._replace(angle=around.angle + angle) for angle in np.radians(angles))
-    again = [d for square in turns for d in detect(picture, square, WORTH_A_LOOK) if _same(d.square, detection.square)]
+    again = [
+        d
+        for square in turns
+        for d in detect(picture, square, WORTH_A_LOOK)
+        if _same(d.square, detection.square)
+    ]
     detection = max(again or [detection], key=lambda d: d.confidence)
     dx, dy = detection.points[1] - detection.points[0]
     square, mesh, presence = follow(picture, detection.square._replace(angle=np.arctan2(dy, dx)))
@@ -85,7 +92,10 @@ def _tiles(height: int, width: int) -> Iterator[list[Square]]:
     side = float(max(height, width))
     yield [Square((width - 1) / 2, (height - 1) / 2, side * margin) for margin in (1, 1.7)]
     while (side := side / ZOOM) >= SMALLEST_TILE:
-        xs, ys = (np.linspace(side / 2, n - side / 2, max(int(np.ceil((n - side) / (0.6 * side))), 0) + 1) for n in (width, height))
+        xs, ys = (
+            np.linspace(side / 2, n - side / 2, max(int(np.ceil((n - side) / (0.6 * side))), 0) + 1)
+            for n in (width, height)
+        )
         if len(xs) * len(ys) > MOST_TILES:
             return
         yield [Square(x, y, side) for y in ys for x in xs]

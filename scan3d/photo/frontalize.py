@@ -25,5 +25,7 @@ def frontal_picture(model: HeadModel, face: AlignedFace, size: int) -> Frontal:
     chart = draw(vertices, model.triangles[on_head], view.of(pose))
     colours, square = lift(model, face.portrait, pose, weights, chart)
     trust = seen_well(square)
-    pixels = np.where(chart.seen[..., None], whole_texture(colours, trust), BACKGROUND).astype(np.uint8)
+    pixels = np.where(chart.seen[..., None], whole_texture(colours, trust), BACKGROUND).astype(
+        np.uint8
+    )
     return Frontal(pixels, chart.seen & (trust < 0.5))

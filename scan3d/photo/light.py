@@ -15,7 +15,9 @@ DARK = 8.0  # grey levels added before the logarithm, which would otherwise magn
 def harmonics(normals: Array) -> Array:
     """The 9 terms (..., 9) for unit normals (..., 3)."""
     x, y, z = np.moveaxis(normals, -1, 0)
-    return np.stack([np.ones_like(x), x, y, z, x * y, x * z, y * z, x * x - y * y, 3 * z * z - 1], -1)
+    return np.stack(
+        [np.ones_like(x), x, y, z, x * y, x * z, y * z, x * x - y * y, 3 * z * z - 1], -1
+    )
 
 
 def log_brightness(portrait: Portrait, blur: float) -> Array:
@@ -39,7 +41,12 @@ def fit_light(normals: Array, brightness: Array, weights: Array) -> Array:
     terms, robust = harmonics(normals), weights
     for _ in range(3):
         weighted = terms.T * robust
-        light = np.linalg.solve(weighted @ terms + 1e-4 * (robust.sum() + 1) * np.diag(np.arange(9) > 0) + 1e-9 * np.eye(9), weighted @ brightness)
+        light = np.linalg.solve(
+            weighted @ terms
+            + 1e-4 * (robust.sum() + 1) * np.diag(np.arange(9) > 0)
+            + 1e-9 * np.eye(9),
+            weighted @ brightness,
+        )
         robust = weights / (1 + ((brightness - terms @ light) / 0.1) ** 2)
     return light
 

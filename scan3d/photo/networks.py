@@ -50,7 +50,9 @@ class Pyramid:
         level = int(np.clip(np.log2(square.side / pixels) + 0.3, 0, len(self.levels) - 1))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         placing = square.placing(pixels) / 2**level
-        return cv2.warpAffine(self.levels[level], placing, (pixels, pixels), flags=flags, borderMode=border)
+        return cv2.warpAffine(
+            self.levels[level], placing, (pixels, pixels), flags=flags, borderMode=border
+        )
 
 
 def detect(picture: Pyramid, square: Square, least: float) -> list[Detection]:
@@ -66,7 +68,13 @@ def detect(picture: Pyramid, square: Square, least: float) -> list[Detection]:
         best = logits.argmax()
         same = np.linalg.norm(places[:, 0] - places[best, 0], axis=1) <= abs(sides[best]) / 2
         centre, _, *points = np.average(places, 0, same / (1 + np.exp(-logits.clip(-30))))
-        found.append(Detection(float(logits[best]), Square(*centre, abs(sides[best]), square.angle), np.array(points)))
+        found.append(
+            Detection(
+                float(logits[best]),
+                Square(*centre, abs(sides[best]), square.angle),
+                np.array(points),
+            )
+        )
         logits[same] = -np.inf
     return found
 

@@ -44,10 +44,16 @@ def process_photo(photo: Photo, model: HeadModel, *, every: bool = False) -> lis
                 refusals.append(refusal)
             if faces and not every:
                 others = sum(other.mesh is not None for other in found if other is not candidate)
-                note = f"it shows {others + 1} faces, and the largest was used; --all-faces takes each"
+                note = (
+                    f"it shows {others + 1} faces, and the largest was used; --all-faces takes each"
+                )
                 return [replace(faces[0], notes=(note,) if others else ())]
         if not faces:
-            raise refusals[0] if refusals else NoFaceError("no face found: give a photo that shows one, lit and in focus")
+            raise (
+                refusals[0]
+                if refusals
+                else NoFaceError("no face found: give a photo that shows one, lit and in focus")
+            )
         return faces
 
 
@@ -56,9 +62,14 @@ def align_found(photo: Photo, picture: Pyramid, found: Found, model: HeadModel) 
     square = found.detection.square if profile else found.square
     pixels, placing = _crop(picture, square._replace(side=square.side * (1.15 if profile else 1)))
     if found.mesh is None or profile:
-        view, weights, contrast = fit_profile(model, pixels, _in_crop(placing, found.detection.points))
+        view, weights, contrast = fit_profile(
+            model, pixels, _in_crop(placing, found.detection.points)
+        )
         if contrast < LEAST_CONTRAST:
-            raise NoFaceError("the face is turned too far, or too little stands out from what is behind it; give a photo from nearer the front")
+            raise NoFaceError(
+                "the face is turned too far, or too little stands out from what is behind it; "
+                "give a photo from nearer the front"
+            )
         return _face(photo, model, pixels, placing, np.empty((0, 2)), view, weights, 0.0)
     mesh = _in_crop(placing, found.mesh)
     return _fitted(photo, model, pixels, placing, mesh_clues(model, mesh), mesh)
@@ -70,15 +81,25 @@ def mesh_clues(model: HeadModel, mesh: Array) -> Clues:
 
 
 def _from_landmarks(photo: Photo, picture: Pyramid, model: HeadModel) -> AlignedFace:
-    given = {k: p for k, p in (photo.landmarks or {}).items() if k in model.landmark_names and len(p) == 2}
+    given = {
+        k: p
+        for k, p in (photo.landmarks or {}).items()
+        if k in model.landmark_names and len(p) == 2
+    }
     if len(given) < 4:
         raise NoFaceError("give at least 4 landmarks in pixels, such as ex_r, ex_l, prn and ch_r")
-    anchors, points = Anchors.at_vertices(model, model.landmark_numbers(given)), np.array([*given.values()])
+    anchors, points = (
+        Anchors.at_vertices(model, model.landmark_numbers(given)),
+        np.array([*given.values()]),
+    )
     view = first_view(anchors.mean, points, 0)
     nose, above = view.project(np.array([[0.0, 0, -25], [0, 1, -25]]))
     square = Square(*nose, 150 * view.scale, np.arctan2(above[0] - nose[0], nose[1] - above[1]))
     settled, mesh, presence = follow(picture, square)
-    if presence > PRESENT and np.hypot(settled.x - square.x, settled.y - square.y) < square.side / 4:
+    if (
+        presence > PRESENT
+        and np.hypot(settled.x - square.x, settled.y - square.y) < square.side / 4
+    ):
         pixels, placing = _crop(picture, settled)
         mesh = _in_crop(placing, mesh)
         face = _fitted(photo, model, pixels, placing, mesh_clues(model, mesh), mesh)
@@ -88,12 +109,19 @@ def _from_landmarks(photo: Photo, picture: Pyramid, model: HeadModel) -> Aligned
         face = _fitted(photo, model, pixels, placing, clues, np.empty((0, 2)))
     assert face.portrait is not None
     landmarks = face.portrait.landmarks | dict(zip(given, _in_crop(placing, points)))
-    return replace(face, portrait=replace(face.portrait, landmarks=landmarks), estimated=face.estimated.difference(given))
+    return replace(
+        face,
+        portrait=replace(face.portrait, landmarks=landmarks),
+        estimated=face.estimated.difference(given),
+    )
 
 
 def _crop(picture: Pyramid, square: Square) -> tuple[Array, Array]:
     if not square.side >= SMALLEST_FACE:
-        raise NoFaceError(f"the face is {square.side:.0f} pixels high; give a photo in which it is {SMALLEST_FACE} or more")
+        raise NoFaceError(
+            f"the face is {square.side:.0f} pixels high; "
+            f"give a photo in which it is {SMALLEST_FACE} or more"
+        )
     square = square._replace(side=square.side * CROP)
     side = int(np.clip(square.side, *CROP_PIXELS))
     return picture.crop(square, side, border=cv2.BORDER_REPLICATE), square.placing(side)
@@ -103,19 +131,43 @@ def _in_crop(placing: Array, pixels: Array) -> Array:
     return np.linalg.solve(placing[:, :2], (pixels - placing[:, 2]).T).T
 
 
-def _fitted(photo: Photo, model: HeadModel, pixels: Array, placing: Array, clues: Clues, mesh: Array) -> AlignedFace:
+def _fitted(
+    photo: Photo, model: HeadModel, pixels: Array, placing: Array, clues: Clues, mesh: Array
+) -> AlignedFace:
     start = first_view(clues.anchors.mean, clues.pixels, (len(pixels) - 1) / 2)
     (view,), (weights,) = fit_views(model, [[clues]], [start], np.zeros((1, len(model.modes))))
     misses = np.linalg.norm(view.project(clues.anchors.at(weights)) - clues.pixels, axis=1)
-    return _face(photo, model, pixels, placing, mesh, view, weights, float(np.median(misses) * np.hypot(*placing[0, :2])))
+    return _face(
+        photo,
+        model,
+        pixels,
+        placing,
+        mesh,
+        view,
+        weights,
+        float(np.median(misses) * np.hypot(*placing[0, :2])),
+    )
 
 
-def _face(photo: Photo, model: HeadModel, pixels: Array, placing: Array, mesh: Array, view: View, weights: Array, residual: float) -> AlignedFace:
+def _face(
+    photo: Photo,
+    model: HeadModel,
+    pixels: Array,
+    placing: Array,
+    mesh: Array,
+    view: View,
+    weights: Array,
+    residual: float,
+) -> AlignedFace:
     portrait = Portrait(pixels, placing, photo.pixels.shape[:2], mesh, {}, view)  # type: ignore[arg-type]
-    return replace(face_of(model, portrait, weights, residual), name=photo.name, digest=photo.digest)
+    return replace(
+        face_of(model, portrait, weights, residual), name=photo.name, digest=photo.digest
+    )
 
 
-def face_of(model: HeadModel, portrait: Portrait, weights: Array, residual: float = 0.0) -> AlignedFace:
+def face_of(
+    model: HeadModel, portrait: Portrait, weights: Array, residual: float = 0.0
+) -> AlignedFace:
     """The face that a head with these weights gives. The portrait's view is of the model's frame."""
     vertices, view, numbers = model.vertices(weights), portrait.view, model.landmark_vertices
     pose = motion(np.eye(3), -model.landmarks(vertices)["prn"])
@@ -125,9 +177,13 @@ def face_of(model: HeadModel, portrait: Portrait, weights: Array, residual: floa
     portrait = replace(portrait, view=view.of(np.linalg.inv(pose)))
     marks = pixels_of(model, portrait, pose, weights, numbers)
     portrait = replace(portrait, landmarks=dict(zip(model.landmark_names.tolist(), marks)))
-    shown = (facing(view, vertices[numbers], vertex_normals(vertices, model.triangles)[numbers]) > -0.3) & portrait.shows(marks)
+    shown = (
+        facing(view, vertices[numbers], vertex_normals(vertices, model.triangles)[numbers]) > -0.3
+    ) & portrait.shows(marks)
     radius = head_grid(model, fit)
-    texture, square = lift(model, portrait, pose, weights, cylinder.draw(move(pose, vertices), model.triangles))
+    texture, square = lift(
+        model, portrait, pose, weights, cylinder.draw(move(pose, vertices), model.triangles)
+    )
     measured = (square > SEEN) & np.isfinite(radius)
     yaw, pitch, roll = head_angles(view.pose[:3, :3])
     roll -= np.degrees(np.arctan2(portrait.placing[1, 0], portrait.placing[0, 0]))

@@ -12,7 +12,14 @@ from scan3d.core.photo import Portrait
 from scan3d.model.head import HeadModel
 from scan3d.photo.anchors import Anchors
 from scan3d.photo.camera_fit import IDENTITY_MODES, Clues, facing, fit_views, view_slopes
-from scan3d.photo.light import bare_skin, earlier_neighbours, fit_light, harmonics, log_brightness, sample
+from scan3d.photo.light import (
+    bare_skin,
+    earlier_neighbours,
+    fit_light,
+    harmonics,
+    log_brightness,
+    sample,
+)
 from scan3d.photo.process import face_of, mesh_clues
 
 ROUNDS = 4
@@ -21,7 +28,9 @@ SHARED = 0.4  # how much of the skin's own colour two neighbouring samples are t
 BLUR = 1.5  # mm
 
 
-def joint_fit(model: HeadModel, faces: Sequence[AlignedFace], *, shading: bool) -> list[AlignedFace]:
+def joint_fit(
+    model: HeadModel, faces: Sequence[AlignedFace], *, shading: bool
+) -> list[AlignedFace]:
     """Photos of one person, each again with the identity that explains them all."""
     portraits, weights = [], []
     for face in faces:
@@ -36,14 +45,21 @@ def joint_fit(model: HeadModel, faces: Sequence[AlignedFace], *, shading: bool) 
         portraits = [replace(portrait, view=view) for portrait, view in zip(portraits, views)]
     if shading:
         rows = _from_shading(model, portraits, rows)
-    return [replace(face_of(model, portrait, row, face.quality.residual), name=face.name) for portrait, row, face in zip(portraits, rows, faces)]
+    return [
+        replace(face_of(model, portrait, row, face.quality.residual), name=face.name)
+        for portrait, row, face in zip(portraits, rows, faces)
+    ]
 
 
 def _clues(model: HeadModel, portrait: Portrait, weights: Array) -> Clues:
     if len(portrait.mesh):
         return mesh_clues(model, portrait.mesh)
-    midline = Anchors.at_vertices(model, np.flatnonzero((np.abs(model.mean[:, 0]) < 1) & (model.mean[:, 2] > -30)))
-    return Clues(midline, portrait.view.project(midline.at(weights)), np.full(len(midline.mean), 1.5))
+    midline = Anchors.at_vertices(
+        model, np.flatnonzero((np.abs(model.mean[:, 0]) < 1) & (model.mean[:, 2] > -30))
+    )
+    return Clues(
+        midline, portrait.view.project(midline.at(weights)), np.full(len(midline.mean), 1.5)
+    )
 
 
 def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) -> Array:
@@ -55,25 +71,49 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
     e, count = len(model.expression), min(IDENTITY_MODES, len(model.identity))
     modes, rows, before = np.s_[e : e + count], rows.copy(), earlier_neighbours(model)
     start, normals = rows[0, modes].copy(), sample_surface(model, rows[0])[1]
-    tilts = np.stack([sample_surface(model, rows[0] + 0.3 * step)[1] - normals for step in np.eye(len(rows[0]))[modes]], 2) / 0.3
+    tilts = (
+        np.stack(
+            [
+                sample_surface(model, rows[0] + 0.3 * step)[1] - normals
+                for step in np.eye(len(rows[0]))[modes]
+            ],
+            2,
+        )
+        / 0.3
+    )
     images = [log_brightness(portrait, BLUR) for portrait in portraits]
     for _ in range(ROUNDS):
         parts = []
         for portrait, image, row in zip(portraits, images, rows):
             view, (points, normals) = portrait.view, sample_surface(model, row)
             level, slope = np.split(sample(image, view.project(points)), [1], axis=1)
-            trust = bare_skin(model) * (facing(view, points, normals) > 0.3) * portrait.shows(view.project(points))
+            trust = (
+                bare_skin(model)
+                * (facing(view, points, normals) > 0.3)
+                * portrait.shows(view.project(points))
+            )
             light = fit_light(normals, level[:, 0], trust)
             shade = harmonics(normals) @ light
-            turning = np.stack([harmonics(normals + 1e-3 * axis) @ light - shade for axis in np.eye(3)], 1) / 1e-3
+            turning = (
+                np.stack(
+                    [harmonics(normals + 1e-3 * axis) @ light - shade for axis in np.eye(3)], 1
+                )
+                / 1e-3
+            )
             sliding = view_slopes(view, points, slope)[1]
-            slopes = (turning[:, None] @ tilts - sliding[:, None] @ model.sample_modes[..., modes])[:, 0]
+            slopes = (turning[:, None] @ tilts - sliding[:, None] @ model.sample_modes[..., modes])[
+                :, 0
+            ]
             terms, gaps = harmonics(normals), level[:, 0] - shade
             terms, slopes, gaps = (a - SHARED * a[before] for a in (terms, slopes, gaps))
             precision = np.minimum(trust, trust[before]) / (SHADE_ERROR**2 + 4 * gaps**2)
             # What a change of light could explain says nothing about shape.
-            slopes -= terms @ np.linalg.solve(terms.T * precision @ terms + 1e-6 * np.eye(9), terms.T * precision @ slopes)
+            slopes -= terms @ np.linalg.solve(
+                terms.T * precision @ terms + 1e-6 * np.eye(9), terms.T * precision @ slopes
+            )
             parts.append((slopes.astype(np.float32), gaps, precision))
         slopes, gaps, precision = map(np.concatenate, zip(*parts))
-        rows[:, modes] += solve_step(slopes, gaps, precision, rows[0, modes] - start, np.ones(count))
+        rows[:, modes] += solve_step(
+            slopes, gaps, precision, rows[0, modes] - start, np.ones(count)
+        )
     return rows

@@ -21,7 +21,9 @@ LAMP = np.array([4.5, 0.2, 0.3, 0.9, 0, 0, 0, 0, 0])  # harmonics of a light fro
 
 
 def front_view(size: int) -> View:
-    return View(motion(np.eye(3), np.array([0.0, -8, 0])), size / FRAME, USUAL_NEARNESS, (size - 1) / 2)
+    return View(
+        motion(np.eye(3), np.array([0.0, -8, 0])), size / FRAME, USUAL_NEARNESS, (size - 1) / 2
+    )
 
 
 def draw(points: Array, triangles: Array, view: View) -> Raster:
@@ -34,19 +36,37 @@ def render(face: AlignedFace, view: View, light: Array | None = None) -> Array:
     mesh = cylinder.grid_mesh(face.radius)
     raster = draw(mesh.points, mesh.triangles, view)
     if light is None and face.texture is not None:
-        x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(mesh.points)[0]), -1, 0).astype(np.float32)
-        image = cv2.remap(whole_texture(face.texture, face.measured), x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(mesh.points)[0]), -1, 0).astype(
+            np.float32
+        )
+        image = cv2.remap(
+            whole_texture(face.texture, face.measured),
+            x,
+            y,
+            cv2.INTER_CUBIC,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
     else:
         normals = unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles)))
-        image = np.exp((harmonics(normals) @ (LAMP if light is None else light)).clip(0, 6))[..., None] - (DARK,) * np.ones(3)
+        image = np.exp((harmonics(normals) @ (LAMP if light is None else light)).clip(0, 6))[
+            ..., None
+        ] - (DARK,) * np.ones(3)
     return np.where(raster.seen[..., None], image.clip(0, 255), BACKGROUND).astype(np.uint8)
 
 
-def render_head(model: HeadModel, weights: Array, view: View, colours: Array, square: Array) -> Array:
+def render_head(
+    model: HeadModel, weights: Array, view: View, colours: Array, square: Array
+) -> Array:
     """A fitted head wearing colours from the mean head's chart, each seen as squarely as `square`."""
     raster = draw(model.vertices(weights), model.triangles, view)
     x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(model.mean)[0]), -1, 0).astype(np.float32)
-    image = cv2.remap(whole_texture(colours, seen_well(square)), x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    image = cv2.remap(
+        whole_texture(colours, seen_well(square)),
+        x,
+        y,
+        cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
     return np.where(raster.seen[..., None], image, BACKGROUND).astype(np.uint8)
 
 
@@ -61,11 +81,16 @@ def whole_texture(texture: Array, trust: Array) -> Array:
     `trust` runs from 0 to 1. What neither half shows gets the colour around it.
     """
     trust = trust.astype(np.float32)
-    own = np.minimum(cv2.GaussianBlur(cv2.erode(trust, np.ones((3, 3))), (0, 0), 2), trust)[..., None]
+    own = np.minimum(cv2.GaussianBlur(cv2.erode(trust, np.ones((3, 3))), (0, 0), 2), trust)[
+        ..., None
+    ]
     colours, both = texture.astype(np.float32), np.minimum(own, own[:, ::-1])
     # The halves are lit differently: the borrowed one is tinted to match where both are seen.
     sums = cv2.GaussianBlur(np.dstack([(colours - colours[:, ::-1]) * both, both]), (0, 0), 8)
-    borrowed, other = colours[:, ::-1] + sums[..., :3] / (sums[..., 3:] + 0.05), own[:, ::-1] * (1 - own)
+    borrowed, other = (
+        colours[:, ::-1] + sums[..., :3] / (sums[..., 3:] + 0.05),
+        own[:, ::-1] * (1 - own),
+    )
     total = own + other + 1e-4 * trust[..., None]
     blend = (colours * (total - other) + borrowed * other) / np.where(total > 0, total, np.nan)
     return np.nan_to_num(spread(blend)).clip(0, 255).astype(np.uint8)

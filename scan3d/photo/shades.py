@@ -27,7 +27,8 @@ class Grain(NamedTuple):
     sharpness: float  # a power on the misfit, which makes strangers' spread alike at every grain
 
 
-# At these pixels a millimetre. A coarse photo has lost the creases, and keeps only the broad shades.
+# At these pixels a millimetre. A coarse photo has lost the creases, and keeps only the broad
+# shades.
 GRAINS = {0.5: Grain(0.12, 0.5, 0.0, 0.01, 0.3), 1.0: Grain(0.04, 0.5, 1.0, 0.0, 1.0)}
 
 
@@ -40,38 +41,74 @@ def fit_shades(
     has no gap. `before` (n,) is an earlier neighbour of each sample.
     """
     sharpness = view.scale * np.hypot(*portrait.placing[0, :2])
-    grain = Grain(*(float(np.interp(sharpness, [*GRAINS], values)) for values in zip(*GRAINS.values())))
-    slopes = (pixel_slopes(view, surfaces[-1, :, :3]) * view.scale).astype(np.float32).reshape(-1, CAMERA)
-    images = [log_brightness(portrait, blur) / np.float32((1, view.scale, view.scale)) for blur in BLURS]
+    grain = Grain(
+        *(float(np.interp(sharpness, [*GRAINS], values)) for values in zip(*GRAINS.values()))
+    )
+    slopes = (
+        (pixel_slopes(view, surfaces[-1, :, :3]) * view.scale)
+        .astype(np.float32)
+        .reshape(-1, CAMERA)
+    )
+    images = [
+        log_brightness(portrait, blur) / np.float32((1, view.scale, view.scale)) for blur in BLURS
+    ]
     misfits, changes, trust = np.empty(len(surfaces)), start.copy(), trust.astype(np.float32)
     for first in range(0, len(surfaces), CHUNK):
         chunk = np.s_[first : first + CHUNK]
         points, normals = surfaces[chunk, :, :3], surfaces[chunk, :, 3:]
-        places, terms = view.project(points).astype(np.float32), np.dstack([harmonics(normals), points * grain.falloff])
+        places, terms = (
+            view.project(points).astype(np.float32),
+            np.dstack([harmonics(normals), points * grain.falloff]),
+        )
         light = np.zeros((len(points), LIGHT), np.float32)
         for number, image in enumerate(images):
             pixels = places + (changes[chunk].astype(np.float32) @ slopes.T).reshape(places.shape)
-            table, sums = _table(image, pixels, terms, slopes, light, before, trust, grain.outlier if number else 10.0, grain.shared)
+            table, sums = _table(
+                image,
+                pixels,
+                terms,
+                slopes,
+                light,
+                before,
+                trust,
+                grain.outlier if number else 10.0,
+                grain.shared,
+            )
             if number < len(images) - 1:
                 system = (table.mT @ table).astype(float)
                 pull = -system[:, :LAST, LAST]
                 pull[:, :CAMERA] -= FIRMNESS[:CAMERA] * (changes[chunk] - start[chunk])
-                step = np.linalg.solve(system[:, :LAST, :LAST] + np.diag(FIRMNESS), pull[..., None])[..., 0]
+                step = np.linalg.solve(
+                    system[:, :LAST, :LAST] + np.diag(FIRMNESS), pull[..., None]
+                )[..., 0]
                 changes[chunk] += step[:, :CAMERA]
                 light += step[:, CAMERA:]
         misfit, contrast, overlap = sums.T + 1e-6
         misfit /= contrast**grain.relative * overlap ** (1 - grain.relative)
-        misfits[chunk] = np.where(overlap > LEAST_OVERLAP * trust.sum(), misfit**grain.sharpness, np.nan)
+        misfits[chunk] = np.where(
+            overlap > LEAST_OVERLAP * trust.sum(), misfit**grain.sharpness, np.nan
+        )
     return misfits, changes
 
 
 @kernel
 def _table(
-    image: Array, pixels: Array, terms: Array, slopes: Array, light: Array, before: Array, trust: Array, outlier: float, shared: float
+    image: Array,
+    pixels: Array,
+    terms: Array,
+    slopes: Array,
+    light: Array,
+    before: Array,
+    trust: Array,
+    outlier: float,
+    shared: float,
 ) -> tuple[Array, Array]:
     """Weighted rows of view slopes, light slopes and residual; and summed misfit, contrast and trust."""
     faces, count, _ = pixels.shape
-    table, plain = np.zeros((faces, count, LAST + 1), np.float32), np.empty((count, LAST + 2), np.float32)
+    table, plain = (
+        np.zeros((faces, count, LAST + 1), np.float32),
+        np.empty((count, LAST + 2), np.float32),
+    )
     sums, tied = np.zeros((faces, 3)), np.float32(shared)
     for f in range(faces):
         for i in range(count):
@@ -83,7 +120,9 @@ def _table(
             u, v = u - np.float32(left), v - np.float32(top)
             for k in range(3):  # brightness, then its two slopes
                 upper = image[top, left, k] + u * (image[top, left + 1, k] - image[top, left, k])
-                lower = image[top + 1, left, k] + u * (image[top + 1, left + 1, k] - image[top + 1, left, k])
+                lower = image[top + 1, left, k] + u * (
+                    image[top + 1, left + 1, k] - image[top + 1, left, k]
+                )
                 plain[i, LAST - k] = upper + v * (lower - upper)
             level, across, down = plain[i, LAST], plain[i, LAST - 1], plain[i, LAST - 2]
             plain[i, LAST + 1] = level

@@ -51,13 +51,24 @@ def tracks(path: Path) -> Iterator[Track]:
         for found in find_faces(picture, every=True, upright=True):
             if found.mesh is None:
                 continue
-            thumbnail = np.log(cv2.resize(picture.crop(found.square, 48), (8, 8), interpolation=cv2.INTER_AREA)[1:-1, 1:-1] + 16.0)
-            alike = [t for t in active if t.end < time and np.abs(t.thumbnail - thumbnail).mean() < CHANGED]
+            thumbnail = np.log(
+                cv2.resize(picture.crop(found.square, 48), (8, 8), interpolation=cv2.INTER_AREA)[
+                    1:-1, 1:-1
+                ]
+                + 16.0
+            )
+            alike = [
+                t
+                for t in active
+                if t.end < time and np.abs(t.thumbnail - thumbnail).mean() < CHANGED
+            ]
             track = min(alike, key=lambda t: _apart(t.square, found.square), default=None)
             if track is None or _apart(track.square, found.square) > MOVED:
                 active.append(track := Track(time, time, found.square, thumbnail))
             track.end, track.square, track.thumbnail = time, found.square, thumbnail
-            track.best = sorted([*track.best, (_merit(picture, found), frame, found)], key=lambda kept: -kept[0])[:BEST_FRAMES]
+            track.best = sorted(
+                [*track.best, (_merit(picture, found), frame, found)], key=lambda kept: -kept[0]
+            )[:BEST_FRAMES]
         yield from (track for track in active if time - track.end > LOST_AFTER)
         active = [track for track in active if time - track.end <= LOST_AFTER]
     yield from active
@@ -80,14 +91,25 @@ def _frames(path: Path) -> Iterator[tuple[float, Array]]:
         raise ReadError("no such file; check the path")
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
-        within_limit(capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT), "pixels")
-        rate, stated, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
+        within_limit(
+            capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT), "pixels"
+        )
+        rate, stated, count = (
+            capture.get(cv2.CAP_PROP_FPS),
+            capture.get(cv2.CAP_PROP_FRAME_COUNT),
+            0,
+        )
         rate = rate if 0 < rate < 1000 else 25
         while capture.grab():
-            if count % max(round(rate / LOOKS_A_SECOND), 1) == 0 and (frame := capture.retrieve()[1]) is not None:
+            if (
+                count % max(round(rate / LOOKS_A_SECOND), 1) == 0
+                and (frame := capture.retrieve()[1]) is not None
+            ):
                 yield count / rate, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
             count += 1
         if not count or count < 0.9 * stated - 2:  # some containers only estimate their length
-            raise ReadError(f"the video is broken: it ends after {count} frames; save or copy it again")
+            raise ReadError(
+                f"the video is broken: it ends after {count} frames; save or copy it again"
+            )
     finally:
         capture.release()

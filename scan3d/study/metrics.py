@@ -45,7 +45,9 @@ class Rate:
             return np.nan, np.nan
         square = CONFIDENCE**2
         half = CONFIDENCE * np.sqrt(self.hits * (1 - self.value) + square / 4)
-        low, high = ((self.hits + square / 2 + side * half) / (self.count + square) for side in (-1, 1))
+        low, high = (
+            (self.hits + square / 2 + side * half) / (self.count + square) for side in (-1, 1)
+        )
         return max(low, 0.0), min(high, 1.0)
 
 
@@ -77,7 +79,9 @@ def rates(trials: Sequence[Trial]) -> dict[str, Rate]:
 
 def scores_of(trials: Sequence[Trial]) -> tuple[Array, Array]:
     """Genuine and impostor scores, each in rising order."""
-    return np.sort([t.genuine for t in trials if t.enrolled]), np.sort(np.concatenate([t.impostors for t in trials]))
+    return np.sort([t.genuine for t in trials if t.enrolled]), np.sort(
+        np.concatenate([t.impostors for t in trials])
+    )
 
 
 def error_curve(trials: Sequence[Trial]) -> tuple[Array, Array]:
@@ -87,7 +91,9 @@ def error_curve(trials: Sequence[Trial]) -> tuple[Array, Array]:
         return np.empty(0), np.empty(0)
     thresholds = np.r_[impostors[0], genuine[np.isfinite(genuine)], np.inf]
     thresholds.sort()
-    return 1 - np.searchsorted(impostors, thresholds) / len(impostors), np.searchsorted(genuine, thresholds) / len(genuine)
+    return 1 - np.searchsorted(impostors, thresholds) / len(impostors), np.searchsorted(
+        genuine, thresholds
+    ) / len(genuine)
 
 
 def cumulative_match(trials: Sequence[Trial], ranks: int) -> Array:

@@ -17,7 +17,9 @@ from scan3d.model.trained import Trained
 LEAST_PEOPLE = 4
 BELIEF = 150  # the people that the starting model counts as, against the lab's own
 HABITS = 16  # ways in which one person's scans differ that become modes, as expressions are
-HABIT_SIZE = 5.0  # a smooth mode rests at about a tenth of its size; its habit should be half as free
+HABIT_SIZE = (
+    5.0  # a smooth mode rests at about a tenth of its size; its habit should be half as free
+)
 JUDGED = 300  # probes in each fold
 SHAPE = pairing("shape", True, True)
 
@@ -44,20 +46,30 @@ def train(faces: Sequence[AlignedFace], subjects: Sequence[str], tools: Tools) -
     people = np.unique(np.array(subjects, object), return_inverse=True)[1]
     repeated = np.flatnonzero(np.bincount(people) > 1) if len(people) else []
     if len(repeated) < LEAST_PEOPLE:
-        raise Scan3dError(f"training needs 2 or more scans each of {LEAST_PEOPLE} or more people; it has {len(repeated)} such")
-    codes = np.array([pose_and_weights(face, tools)[1][len(tools.model.expression) :] for face in faces])
+        raise Scan3dError(
+            f"training needs 2 or more scans each of {LEAST_PEOPLE} or more people; "
+            f"it has {len(repeated)} such"
+        )
+    codes = np.array(
+        [pose_and_weights(face, tools)[1][len(tools.model.expression) :] for face in faces]
+    )
     halves = np.argsort(np.argsort(np.bincount(people), kind="stable"))[people] % 2
     before, after = [], []
     for half in 0, 1:
         model = refitted(tools.model, codes[halves != half], people[halves != half])
         left_out = [face for face, own in zip(faces, halves) if own == half], people[halves == half]
         before.append(_scores(*left_out, tools))
-        after.append(_scores(*left_out, replace(tools, given=Trained(model, tools.trained.calibration))))
-    # A lab's few strangers can show that the calibration is too generous, never that it is too strict.
+        after.append(
+            _scores(*left_out, replace(tools, given=Trained(model, tools.trained.calibration)))
+        )
+    # A lab's few strangers can show that the calibration is too generous, never that it is too
+    # strict.
     mean, spread = tools.trained.calibration[SHAPE]
     rise = np.quantile(np.concatenate([fold[1].ravel() for fold in after]), 0.975) - 1.96
     calibration = tools.trained.calibration | {SHAPE: [mean + spread * max(float(rise), 0), spread]}
-    return Training(Trained(refitted(tools.model, codes, people), calibration), _judged(before), _judged(after))
+    return Training(
+        Trained(refitted(tools.model, codes, people), calibration), _judged(before), _judged(after)
+    )
 
 
 def refitted(model: HeadModel, codes: Array, people: Array) -> HeadModel:
@@ -66,7 +78,9 @@ def refitted(model: HeadModel, codes: Array, people: Array) -> HeadModel:
     counts = np.bincount(people)
     means = (people == np.arange(len(counts))[:, None]) @ codes / counts[:, None]
     centre = means.sum(0) / (len(means) + 3)
-    between = (BELIEF * np.eye(len(centre)) + (means - centre).T @ (means - centre)) / (BELIEF + len(means))
+    between = (BELIEF * np.eye(len(centre)) + (means - centre).T @ (means - centre)) / (
+        BELIEF + len(means)
+    )
     _, sizes, axes = np.linalg.svd(codes - means[people], full_matrices=False)
     repeats = len(codes) - len(means)
     habits = (axes * sizes[:, None])[: min(HABITS, repeats)] * HABIT_SIZE / np.sqrt(repeats + 10)
@@ -99,4 +113,9 @@ def _judged(folds: list[tuple[Array, Array]]) -> Judgement:
     own, strangers = (np.concatenate([fold[k].ravel() for fold in folds]) for k in (0, 1))
     first = np.concatenate([genuine > others.max(1) for genuine, others in folds])
     separation = (own.mean() - strangers.mean()) / np.sqrt((own.var() + strangers.var()) / 2)
-    return Judgement(len(own), float(first.mean()), float(separation), float((own > np.quantile(strangers, 0.99)).mean()))
+    return Judgement(
+        len(own),
+        float(first.mean()),
+        float(separation),
+        float((own > np.quantile(strangers, 0.99)).mean()),
+    )

@@ -6,17 +6,36 @@ import numpy as np
 
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.study.metrics import Trial
 from scan3d.gallery.decision import identify
 from scan3d.methods.base import Many
+from scan3d.study.metrics import Trial
 
 
-def run_trial(path: str, subject: str, condition: str, face: AlignedFace | Scan3dError, many: Many, method: str, people: Container[str]) -> Trial:
+def run_trial(
+    path: str,
+    subject: str,
+    condition: str,
+    face: AlignedFace | Scan3dError,
+    many: Many,
+    method: str,
+    people: Container[str],
+) -> Trial:
     """`people` is everyone who was to be enrolled: a refused enrolment makes misses, not strangers."""
     if isinstance(face, Scan3dError):
-        return Trial(path, subject, condition, subject in people, -np.inf, np.empty(0), error=str(face))
+        return Trial(
+            path, subject, condition, subject in people, -np.inf, np.empty(0), error=str(face)
+        )
     found = identify([face], many, method, many.tools.settings.identify_far, 0)
     others = [c for c in found.candidates if c.subject != subject]
     genuine = next((c.score for c in found.candidates if c.subject == subject), -np.inf)
     scores = np.array([c.score for c in others], np.float32)
-    return Trial(path, subject, condition, subject in people, np.float32(genuine).item(), scores, others[0].subject if others else "", found.decision)
+    return Trial(
+        path,
+        subject,
+        condition,
+        subject in people,
+        np.float32(genuine).item(),
+        scores,
+        others[0].subject if others else "",
+        found.decision,
+    )

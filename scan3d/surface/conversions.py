@@ -38,7 +38,9 @@ def to_trimesh(scan: Scan) -> Any:
         return trimesh.PointCloud(scan.points, colors=scan.colours)
     mesh = triangulate(scan)
     if mesh.texture is None:
-        return trimesh.Trimesh(mesh.points, mesh.triangles, vertex_colors=mesh.colours, process=False)
+        return trimesh.Trimesh(
+            mesh.points, mesh.triangles, vertex_colors=mesh.colours, process=False
+        )
     # trimesh gives each vertex one place on the picture, so vertices on a seam are doubled.
     corners = np.c_[mesh.triangles.ravel(), mesh.texture.uv.reshape(-1, 2)]
     unique, numbers = np.unique(corners, axis=0, return_inverse=True)
@@ -67,7 +69,11 @@ def to_open3d(scan: Scan) -> Any:
 def to_pyvista(scan: Scan) -> Any:
     shapes, surface = require("pyvista", "view").PolyData, _coloured(scan)
     is_mesh = isinstance(surface, Mesh)
-    made = shapes.from_regular_faces(surface.points, surface.triangles) if is_mesh else shapes(surface.points)  # type: ignore[attr-defined]
+    made = (
+        shapes.from_regular_faces(surface.points, surface.triangles)
+        if is_mesh
+        else shapes(surface.points)
+    )  # type: ignore[attr-defined]
     if surface.colours is not None:
         made["colours"] = surface.colours
     return made
@@ -77,7 +83,9 @@ def _coloured(scan: Scan) -> Scan:
     return as_cloud(scan) if isinstance(scan, Cloud) else with_vertex_colours(triangulate(scan))
 
 
-def _scan(points: Any, triangles: Any, colours: Array | None, texture: Texture | None = None) -> Scan:
+def _scan(
+    points: Any, triangles: Any, colours: Array | None, texture: Texture | None = None
+) -> Scan:
     if colours is not None and len(colours):
         colours = np.asarray(colours)[:, :3]
         colours = (colours * (255 if colours.dtype.kind == "f" else 1)).round().astype(np.uint8)
@@ -92,7 +100,9 @@ def _from_trimesh(thing: Any) -> Scan:
     thing = thing.to_geometry() if hasattr(thing, "geometry") else thing
     visual, triangles = thing.visual, getattr(thing, "faces", ())
     if visual.kind == "texture" and visual.uv is not None:
-        image = getattr(visual.material, "image", None) or getattr(visual.material, "baseColorTexture", None)
+        image = getattr(visual.material, "image", None) or getattr(
+            visual.material, "baseColorTexture", None
+        )
         texture = image and Texture(np.asarray(image.convert("RGB")), visual.uv[triangles])
         return _scan(thing.vertices, triangles, None, texture)
     coloured = visual.kind in ("vertex", "face")
@@ -110,5 +120,7 @@ def _from_pyvista(thing: Any) -> Scan:
     thing = thing if hasattr(thing, "faces") else thing.extract_surface()
     thing = thing.triangulate() if len(thing.faces) or len(thing.strips) else thing
     arrays = thing.point_data.values()
-    colours = next((a for a in arrays if a.dtype == np.uint8 and a.ndim == 2 and a.shape[1] > 2), None)
+    colours = next(
+        (a for a in arrays if a.dtype == np.uint8 and a.ndim == 2 and a.shape[1] > 2), None
+    )
     return _scan(thing.points, thing.faces.reshape(-1, 4)[:, 1:], colours)

@@ -39,9 +39,18 @@ class Curvature:
 
     def regions(self, *, flat: float = 0.002) -> Array:
         """Indices into `REGIONS`, by the signs of mean and Gaussian curvature."""
-        high, low = (np.where(np.abs(k) > flat, np.sign(k), 0) for k in (self.maximum, self.minimum))
+        high, low = (
+            np.where(np.abs(k) > flat, np.sign(k), 0) for k in (self.maximum, self.minimum)
+        )
         saddle = high * low < 0
-        kinds = [low > 0, (high > 0) & ~saddle, saddle & (self.mean > 0), saddle, (high == 0) & (low < 0), high < 0]
+        kinds = [
+            low > 0,
+            (high > 0) & ~saddle,
+            saddle & (self.mean > 0),
+            saddle,
+            (high == 0) & (low < 0),
+            high < 0,
+        ]
         return np.select(kinds, range(1, len(REGIONS)))
 
 
@@ -74,7 +83,9 @@ def crest_lines(mesh: Mesh, bends: Curvature, *, least: float = 0.04) -> tuple[A
     opposite = np.roll(corners, 1, axis=1) - np.roll(corners, 2, axis=1)
     normals = unit(np.cross(opposite[:, 0], opposite[:, 1]))
     slopes = np.cross(normals, (strength[mesh.triangles][..., None] * opposite).sum(1))
-    rising = np.stack([np.bincount(mesh.triangles.ravel(), s.repeat(3), len(strength)) for s in slopes.T], 1)
+    rising = np.stack(
+        [np.bincount(mesh.triangles.ravel(), s.repeat(3), len(strength)) for s in slopes.T], 1
+    )
     across = bends.direction[mesh.triangles]
     across = across * np.copysign(1, dot(across, across[:, :1]))[..., None]
     here = dot(rising[mesh.triangles], across)
@@ -95,7 +106,9 @@ def _blurred(values: Array, mesh: Mesh, size: float) -> Array:
 
 
 @kernel
-def _quadric_systems(points: Array, frames: Array, surface: Array, around: Array, scale: float) -> Array:
+def _quadric_systems(
+    points: Array, frames: Array, surface: Array, around: Array, scale: float
+) -> Array:
     """Normal equations (n, 6, 7) of height = (uu, uv, vv, u, v, 1) · unknowns, in scales."""
     systems, terms = np.zeros((len(points), 6, 7)), np.ones(7)
     for p in range(len(points)):
@@ -103,8 +116,19 @@ def _quadric_systems(points: Array, frames: Array, surface: Array, around: Array
             u = v = h = 0.0
             for k in range(3):
                 offset = (surface[j, k] - points[p, k]) / scale
-                u, v, h = u + offset * frames[p, 0, k], v + offset * frames[p, 1, k], h + offset * frames[p, 2, k]
-            terms[0], terms[1], terms[2], terms[3], terms[4], terms[6] = u * u, u * v, v * v, u, v, h
+                u, v, h = (
+                    u + offset * frames[p, 0, k],
+                    v + offset * frames[p, 1, k],
+                    h + offset * frames[p, 2, k],
+                )
+            terms[0], terms[1], terms[2], terms[3], terms[4], terms[6] = (
+                u * u,
+                u * v,
+                v * v,
+                u,
+                v,
+                h,
+            )
             weight = (j >= 0) / (1 + (u * u + v * v) ** 2)
             for row in range(6):
                 for column in range(7):

@@ -67,7 +67,9 @@ def height_above(radius: Array, points: Array) -> Array:
     """How far (n,) points lie outside the surface, along its normal; NaN where there is none."""
     pixels, own = unwrap(points)
     under, across, down = _bilinear(np.ascontiguousarray(radius, dtype=np.float32), pixels)
-    return (own - under) / np.sqrt(1 + (across / (under * COLUMN_STEP)) ** 2 + (down / ROW_STEP) ** 2)
+    return (own - under) / np.sqrt(
+        1 + (across / (under * COLUMN_STEP)) ** 2 + (down / ROW_STEP) ** 2
+    )
 
 
 @kernel

@@ -42,7 +42,9 @@ class Geodesics:
 
         piece = int(self._pieces[start])
         if piece not in self._solvers:
-            triangles = (np.cumsum(joined) - 1)[self.mesh.triangles[joined[self.mesh.triangles[:, 0]]]]
+            triangles = (np.cumsum(joined) - 1)[
+                self.mesh.triangles[joined[self.mesh.triangles[:, 0]]]
+            ]
             self._solvers[piece] = potpourri3d.MeshHeatMethodDistanceSolver(
                 self.mesh.points[joined], triangles, use_robust=self.robust
             )

@@ -21,13 +21,17 @@ MOST = 14  # sides of a cell
 def local_projection(points: Array, viewpoint: Array | None = None) -> Array:
     """Triangles (m, 3) over finite points (n, 3)."""
     width = float(np.ptp(points[:: 1 + len(points) // 1000], axis=0).max()) or 1.0
-    distinct = np.unique(voxels(points - points[0], WELD_TOLERANCE * width)[1], return_index=True)[1]
+    distinct = np.unique(voxels(points - points[0], WELD_TOLERANCE * width)[1], return_index=True)[
+        1
+    ]
     tree = build_tree(points[distinct])
     spacing = spacing_of(tree)
     neighbours = nearest(tree, tree.points, NEIGHBOURS, REACH * spacing)
     normals = outward(tree.points, fit_planes(tree.points, neighbours), neighbours, viewpoint)
     bias = np.random.default_rng(0).random(len(distinct)) * TIE_BREAK * spacing**2
-    return distinct[tree.order][_agreed(_cells(tree.points, normals, neighbours, bias, REACH * spacing / 2))]
+    return distinct[tree.order][
+        _agreed(_cells(tree.points, normals, neighbours, bias, REACH * spacing / 2))
+    ]
 
 
 @kernel
@@ -98,7 +102,11 @@ def _agreed(rings: Array) -> Array:
                 b, c = rings[a, k], rings[a, k + 1]
                 if min(b, c) < 0 or b == c or count == len(triangles) or not is_free(a, b):
                     continue
-                if 1 + attests(b, c, a) + attests(c, a, b) >= votes and is_free(b, c) and is_free(c, a):
+                if (
+                    1 + attests(b, c, a) + attests(c, a, b) >= votes
+                    and is_free(b, c)
+                    and is_free(c, a)
+                ):
                     triangles[count, 0], triangles[count, 1], triangles[count, 2] = a, b, c
                     leaving[a, used[a]], leaving[b, used[b]], leaving[c, used[c]] = b, c, a
                     used[a], used[b], used[c] = used[a] + 1, used[b] + 1, used[c] + 1

@@ -80,6 +80,8 @@ def _inside_triangles(points: Array, triangles: Array, spacing: float) -> Array:
             for j in range(n - i):
                 u, v = (i + 1 / 3) / n, (j + 1 / 3) / n
                 for k in range(3):
-                    inside[used, k] = (1 - u - v) * points[a, k] + u * points[b, k] + v * points[c, k]
+                    inside[used, k] = (
+                        (1 - u - v) * points[a, k] + u * points[b, k] + v * points[c, k]
+                    )
                 used += 1
     return inside

@@ -62,9 +62,13 @@ def _baked(mesh: Mesh, uv: Array, outwards: Array, size: int) -> Array:
 
     apart = np.arange(mesh.triangles.size).reshape(-1, 3)
     pixels = (uv.reshape(-1, 2) * (1, -1) + (0, 1)) * size - 0.5
-    raster = replace(rasterise(pixels, -outwards.ravel(), apart, (size, size)), triangles=mesh.triangles)
+    raster = replace(
+        rasterise(pixels, -outwards.ravel(), apart, (size, size)), triangles=mesh.triangles
+    )
     image = raster.colours(mesh)
     if image is None:
         raise Scan3dError(f"{mesh.name}: it has no colours to bake; give a picture")
     # Viewers blend across a patch's border, so the colours are carried past it.
-    return image[tuple(distance_transform_edt(~raster.seen, return_distances=False, return_indices=True))]
+    return image[
+        tuple(distance_transform_edt(~raster.seen, return_distances=False, return_indices=True))
+    ]

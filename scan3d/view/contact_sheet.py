@@ -23,23 +23,32 @@ class Review:
 
 def write_contact_sheet(path: Path, reviews: Sequence[Review]) -> None:
     failed = sum(review.quality is None for review in reviews)
-    summary = f"{len(reviews) - failed} done, {failed} failed. The worst come first. Orange rings are estimated landmarks."
+    summary = (
+        f"{len(reviews) - failed} done, {failed} failed. The worst come first. "
+        "Orange rings are estimated landmarks."
+    )
     cards = map(_card, sorted(reviews, key=_merit))
     write_page(path, "Processed scans", tag("p", summary), tag("div", *cards, class_="cards"))
 
 
 def _merit(review: Review) -> float:
     quality = review.quality
-    return -1e9 if quality is None else quality.coverage - 0.2 * quality.noise - 0.3 * quality.residual
+    return (
+        -1e9 if quality is None else quality.coverage - 0.2 * quality.noise - 0.3 * quality.residual
+    )
 
 
 def _card(review: Review) -> Html:
-    image, quality = picture(review.thumbnail, review.name) if review.thumbnail else "", review.quality
+    image, quality = (
+        picture(review.thumbnail, review.name) if review.thumbnail else "",
+        review.quality,
+    )
     if quality is None:
         return card(image, review.name, review.error, bad=True)
     return card(
         tag("a", image, href=f"./{quote(review.folder, errors='surrogateescape')}/stages.png"),
         review.name,
-        f"{quality.coverage:.0%} covered, noise {quality.noise:.2f} mm, residual {quality.residual:.2f}, yaw {quality.yaw:.0f}°",
+        f"{quality.coverage:.0%} covered, noise {quality.noise:.2f} mm, "
+        f"residual {quality.residual:.2f}, yaw {quality.yaw:.0f}°",
         *review.notes,
     )

@@ -25,23 +25,39 @@ LAYERS = ("landmarks", "stripes", "curvature", "filled", "texture", "difference"
 
 def scan_plotter(scan: Scan) -> Any:
     plotter, shape = require("pyvista", "view").Plotter(), to_pyvista(scan)
-    paint = {"scalars": "colours", "rgb": True} if "colours" in shape.array_names else {"color": pictures.CLAY.tolist()}
+    paint = (
+        {"scalars": "colours", "rgb": True}
+        if "colours" in shape.array_names
+        else {"color": pictures.CLAY.tolist()}
+    )
     plotter.add_mesh(shape, **paint)
     looks_along_z = scan.viewpoint is not None and scan.viewpoint[2] < shape.center[2]
     plotter.view_vector(*(((0, 0, -1), (0, -1, 0)) if looks_along_z else ((0, 0, 1), (0, 1, 0))))
     return plotter
 
 
-def face_plotter(face: AlignedFace, tools: Tools, layers: list[str], other: AlignedFace | None = None) -> Any:
+def face_plotter(
+    face: AlignedFace, tools: Tools, layers: list[str], other: AlignedFace | None = None
+) -> Any:
     """A pane for each layer, all turning together."""
     pyvista = require("pyvista", "view")
-    plotter = pyvista.Plotter(shape=(1, len(layers)), border=False, window_size=(max(330 * len(layers), 600), 480))
+    plotter = pyvista.Plotter(
+        shape=(1, len(layers)), border=False, window_size=(max(330 * len(layers), 600), 480)
+    )
     for pane, layer in enumerate(layers):
         plotter.subplot(0, pane)
-        plotter.add_mesh(to_pyvista(cylinder.grid_mesh(face.radius, _colours(face, tools, layer, other))), scalars="colours", rgb=True, smooth_shading=True)
+        plotter.add_mesh(
+            to_pyvista(cylinder.grid_mesh(face.radius, _colours(face, tools, layer, other))),
+            scalars="colours",
+            rgb=True,
+            smooth_shading=True,
+        )
         for name, point in face.points.items() if layer == "landmarks" else ():
             colour = pictures.ESTIMATED if name in face.estimated else pictures.MEASURED
-            plotter.add_mesh(pyvista.Sphere(radius=1.6, center=point, theta_resolution=8, phi_resolution=8), color=colour)
+            plotter.add_mesh(
+                pyvista.Sphere(radius=1.6, center=point, theta_resolution=8, phi_resolution=8),
+                color=colour,
+            )
         plotter.add_text(layer, font_size=10)
         plotter.camera_position = [(0, 0, 520), (0, 0, -40), (0, 1, 0)]
     plotter.link_views()
@@ -58,8 +74,12 @@ def as_html(plotter: Any) -> str:
 
 
 def open_window(plotter: Any) -> None:
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise Scan3dError("there is no screen to open a window on; write a page with --out view.html")
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        raise Scan3dError(
+            "there is no screen to open a window on; write a page with --out view.html"
+        )
     plotter.show()
 
 
@@ -87,4 +107,7 @@ def _colours(face: AlignedFace, tools: Tools, layer: str, other: AlignedFace | N
         return pictures.heat(mean, 0.08, signed=True)
     if layer == "landmarks":
         return np.full((*cylinder.SHAPE, 3), pictures.CLAY, np.uint8)
-    raise Scan3dError(f"this face has no layer {layer!r}: the layers are {', '.join(LAYERS)}; the last two need colours, or a second face")
+    raise Scan3dError(
+        f"this face has no layer {layer!r}: the layers are {', '.join(LAYERS)}; "
+        "the last two need colours, or a second face"
+    )

@@ -25,8 +25,12 @@ class Html(str):
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
-    settings = "".join(f' {key.rstrip("_")}="{html.escape(str(value))}"' for key, value in attributes.items())
-    inside = "".join(child if isinstance(child, Html) else html.escape(str(child)) for child in children)
+    settings = "".join(
+        f' {key.rstrip("_")}="{html.escape(str(value))}"' for key, value in attributes.items()
+    )
+    inside = "".join(
+        child if isinstance(child, Html) else html.escape(str(child)) for child in children
+    )
     return Html(f"<{name}{settings}>" + ("" if name in ("img", "meta") else f"{inside}</{name}>"))
 
 
@@ -41,12 +45,20 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
 
 
 def card(image: object, title: str, *lines: object, bad: bool = False) -> Html:
-    return tag("div", image, tag("p", tag("b", title)), *(tag("p", line) for line in lines), class_="card bad" if bad else "card")
+    return tag(
+        "div",
+        image,
+        tag("p", tag("b", title)),
+        *(tag("p", line) for line in lines),
+        class_="card bad" if bad else "card",
+    )
 
 
 def write_page(path: Path, title: str, *parts: object) -> None:
     policy = tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY})
-    head = tag("head", tag("meta", charset="utf-8"), policy, tag("title", title), tag("style", Html(STYLE)))
+    head = tag(
+        "head", tag("meta", charset="utf-8"), policy, tag("title", title), tag("style", Html(STYLE))
+    )
     with writing(path):
         page = tag("html", head, tag("body", tag("h1", title), *parts), lang="en")
         path.write_text(f"<!doctype html>{page}", encoding="utf-8", errors="replace")

@@ -24,11 +24,18 @@ MEASURED, ESTIMATED = (20, 130, 60), (225, 110, 0)
 FACE_WIDTH = 215.0  # mm across the picture of a face
 
 
-def shaded(mesh: Mesh, pixels: Array, depth: Array, colours: Array | None = None, side: int = SIDE) -> Array:
+def shaded(
+    mesh: Mesh, pixels: Array, depth: Array, colours: Array | None = None, side: int = SIDE
+) -> Array:
     """A mesh whose z faces the viewer, in clay or in vertex `colours` (n, 3)."""
     raster = rasterise(pixels, depth, mesh.triangles, (side, side))
     paint = CLAY if colours is None else raster.interpolate(colours)
-    return _lit(raster, unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles))), paint, flat=colours is not None)
+    return _lit(
+        raster,
+        unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles))),
+        paint,
+        flat=colours is not None,
+    )
 
 
 def face_picture(mesh: Mesh, colours: Array | None = None, side: int = SIDE) -> Array:
@@ -49,10 +56,21 @@ def portrait(face: AlignedFace, side: int = SIDE, *, landmarks: bool = True) -> 
         places = {name: _front(point, side) for name, point in face.points.items()}
     else:
         image = cv2.resize(face.portrait.pixels, (side, side), interpolation=cv2.INTER_AREA)
-        places = {name: p * side / len(face.portrait.pixels) for name, p in face.portrait.landmarks.items()}
+        places = {
+            name: p * side / len(face.portrait.pixels)
+            for name, p in face.portrait.landmarks.items()
+        }
     for name, place in places.items() if landmarks else ():
         colour, line = (ESTIMATED, 1) if name in face.estimated else (MEASURED, -1)
-        cv2.circle(image, tuple((16 * place).round().astype(int).tolist()), side // 7, colour, line, cv2.LINE_AA, 4)
+        cv2.circle(
+            image,
+            tuple((16 * place).round().astype(int).tolist()),
+            side // 7,
+            colour,
+            line,
+            cv2.LINE_AA,
+            4,
+        )
     return image
 
 
@@ -72,9 +90,13 @@ def input_picture(scan: Scan | Photo, side: int = SIDE, *, towards: Array | None
     width = 1.08 * (high - low)[:2].max() or 1.0
     if not isinstance(scan, Mesh) or not len(scan.triangles):
         points = voxels(scan.points, width / 200)[0]
-        scan = triangulate(Cloud(points)) if len(points) > 2 else Mesh(points, np.empty((0, 3), int))
+        scan = (
+            triangulate(Cloud(points)) if len(points) > 2 else Mesh(points, np.empty((0, 3), int))
+        )
     mesh = Mesh(scan.points @ rotation.T - (low + high) / 2, scan.triangles)
-    return shaded(mesh, (mesh.points[:, :2] * (1, -1) / width + 0.5) * side, -mesh.points[:, 2], side=side)
+    return shaded(
+        mesh, (mesh.points[:, :2] * (1, -1) / width + 0.5) * side, -mesh.points[:, 2], side=side
+    )
 
 
 def normal_colours(normals: Array) -> Array:
@@ -85,13 +107,21 @@ def normal_colours(normals: Array) -> Array:
 def heat(values: Array, top: float, *, signed: bool = False) -> Array:
     """Colours for values from 0, or from -`top`, to `top`. NaN is grey."""
     share = (values / top + 1) / 2 if signed else values / top
-    stops = [(33, 90, 170), (245, 245, 245), (190, 35, 40)] if signed else [(250, 248, 225), (245, 150, 60), (130, 15, 60)]
-    colours = np.stack([np.interp(share, (0, 0.5, 1), channel) for channel in np.transpose(stops)], -1)
+    stops = (
+        [(33, 90, 170), (245, 245, 245), (190, 35, 40)]
+        if signed
+        else [(250, 248, 225), (245, 150, 60), (130, 15, 60)]
+    )
+    colours = np.stack(
+        [np.interp(share, (0, 0.5, 1), channel) for channel in np.transpose(stops)], -1
+    )
     return np.nan_to_num(colours, nan=150).astype(np.uint8)
 
 
 def stripe_colours(distance: Array, width: float) -> Array:
-    palette = np.array([(60, 120, 190), (250, 200, 90), (90, 170, 130), (225, 110, 90), CLAY], np.uint8)
+    palette = np.array(
+        [(60, 120, 190), (250, 200, 90), (90, 170, 130), (225, 110, 90), CLAY], np.uint8
+    )
     return palette[np.nan_to_num(np.floor(distance / width) % 4, nan=4).astype(int)]
 
 
@@ -102,7 +132,9 @@ def filled_colours(face: AlignedFace) -> Array:
 def with_scale(image: Array, top: float, unit_name: str, *, signed: bool = False) -> Array:
     """The picture with the colour bar of `heat` along its foot."""
     image, width = image.copy(), image.shape[1]
-    image[-16:-6, 70 : width - 70] = heat(np.linspace(-top * signed, top, width - 140), top, signed=signed)
+    image[-16:-6, 70 : width - 70] = heat(
+        np.linspace(-top * signed, top, width - 140), top, signed=signed
+    )
     _write(image, f"{-top * signed + 0:g}", (40, len(image) - 6))
     _write(image, f"{top:g} {unit_name}", (width - 66, len(image) - 6))
     return image
@@ -110,15 +142,25 @@ def with_scale(image: Array, top: float, unit_name: str, *, signed: bool = False
 
 def boxed(image: Array, side: int = SIDE) -> Array:
     """A picture fitted into a square."""
-    height, width = (np.array(image.shape[:2]) * side / max(image.shape[:2])).astype(int).clip(1).tolist()
-    box, top, left = np.full((side, side, 3), PAPER, np.uint8), (side - height) // 2, (side - width) // 2
-    box[top : top + height, left : left + width] = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    height, width = (
+        (np.array(image.shape[:2]) * side / max(image.shape[:2])).astype(int).clip(1).tolist()
+    )
+    box, top, left = (
+        np.full((side, side, 3), PAPER, np.uint8),
+        (side - height) // 2,
+        (side - width) // 2,
+    )
+    box[top : top + height, left : left + width] = cv2.resize(
+        image, (width, height), interpolation=cv2.INTER_AREA
+    )
     return box
 
 
 def sheet(panels: Mapping[str, Array], columns: int = 4) -> Array:
     """Captioned squares of one size, in rows."""
-    tiles = [np.pad(image, ((24, 0), (0, 0), (0, 0)), constant_values=PAPER) for image in panels.values()]
+    tiles = [
+        np.pad(image, ((24, 0), (0, 0), (0, 0)), constant_values=PAPER) for image in panels.values()
+    ]
     for tile, caption in zip(tiles, panels):
         _write(tile, caption, (8, 17))
     columns = min(columns, len(tiles))
@@ -141,4 +183,6 @@ def _lit(raster: Raster, normals: Array, paint: Array, *, flat: bool) -> Array:
 
 
 def _write(image: Array, text: str, place: Iterable[int]) -> None:
-    cv2.putText(image, text, tuple(place), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (40, 40, 40), 1, cv2.LINE_AA)
+    cv2.putText(
+        image, text, tuple(place), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (40, 40, 40), 1, cv2.LINE_AA
+    )

@@ -17,27 +17,41 @@ from scan3d.photo.render import render
 from scan3d.view import pictures
 
 
-def stages_picture(source: Scan | Photo, face: AlignedFace, stripes: Stripes, tools: Tools) -> Array:
+def stages_picture(
+    source: Scan | Photo, face: AlignedFace, stripes: Stripes, tools: Tools
+) -> Array:
     pose, weights = pose_and_weights(face, tools)
     head = Mesh(move(pose, tools.model.vertices(weights)), tools.model.triangles)
     panels = {
         "input": pictures.input_picture(source, towards=face.transform[:3, :3]),
         "cleaned, with landmarks" if face.metric else "landmarks": pictures.portrait(face),
         "fitted head": pictures.face_picture(head),
-        "filled holes" if face.metric else "not seen": pictures.painted(face, pictures.filled_colours(face)),
+        "filled holes" if face.metric else "not seen": pictures.painted(
+            face, pictures.filled_colours(face)
+        ),
         "normal map": pictures.boxed(pictures.normal_colours(normal_map(face))),
         "stripes": pictures.painted(face, pictures.stripe_colours(stripes.distance, WIDTH)),
     }
     if face.texture is not None:
-        panels["texture"] = pictures.painted(face, np.where(face.measured[..., None], face.texture, 150).astype(np.uint8))
+        panels["texture"] = pictures.painted(
+            face, np.where(face.measured[..., None], face.texture, 150).astype(np.uint8)
+        )
     return pictures.sheet(panels, 4 if len(panels) > 6 else 3)
 
 
 def comparison_picture(a: AlignedFace, b: AlignedFace, tools: Tools) -> Array:
-    panels = {"first": pictures.portrait(a, landmarks=False), "second": pictures.portrait(b, landmarks=False)}
+    panels = {
+        "first": pictures.portrait(a, landmarks=False),
+        "second": pictures.portrait(b, landmarks=False),
+    }
     if a.metric and b.metric:
-        distance, angle = pictures.heat(distance_map(a, b, tools), 5, signed=True), pictures.heat(difference_map(a, b), 30)
-        panels["first above second"] = pictures.with_scale(pictures.painted(a, distance), 5, "mm", signed=True)
+        distance, angle = (
+            pictures.heat(distance_map(a, b, tools), 5, signed=True),
+            pictures.heat(difference_map(a, b), 30),
+        )
+        panels["first above second"] = pictures.with_scale(
+            pictures.painted(a, distance), 5, "mm", signed=True
+        )
         panels["angle between normals"] = pictures.with_scale(pictures.painted(a, angle), 30, "deg")
     elif a.metric or b.metric:
         scan, photo = (a, b) if a.metric else (b, a)

@@ -15,10 +15,20 @@ from scan3d.surface.topology import keep_vertices
 
 @pytest.mark.parametrize(
     "sitting",
-    [{}, {"yaw": 45, "pitch": 20}, {"yaw": -85}, {"roll": 40}, {"expression": "open-mouth"}, {"expression": "happiness"},
-     {"occluder": "hand"}, {"sensor": "consumer"}, {"sensor": "phone"}, {"child": 1.0}],
+    [
+        {},
+        {"yaw": 45, "pitch": 20},
+        {"yaw": -85},
+        {"roll": 40},
+        {"expression": "open-mouth"},
+        {"expression": "happiness"},
+        {"occluder": "hand"},
+        {"sensor": "consumer"},
+        {"sensor": "phone"},
+        {"child": 1.0},
+    ],
     ids=str,
-)  # fmt: skip
+)
 def test_landmarks_are_found(sitting):
     face = made.face(7, **sitting)
     assert made.landmark_error(face.landmarks, made.truth(7, **sitting).landmarks) < 3.5
@@ -34,7 +44,9 @@ def test_quality_reports_pose_and_noise():
 
 
 def test_hidden_landmarks_are_marked():
-    assert "ex_r" in made.face(7, yaw=-85).estimated and "ex_l" not in made.face(7, yaw=-85).estimated
+    assert (
+        "ex_r" in made.face(7, yaw=-85).estimated and "ex_l" not in made.face(7, yaw=-85).estimated
+    )
 
 
 @pytest.mark.parametrize("unit", MILLIMETRES)
@@ -43,7 +55,10 @@ def test_any_axes_unit_and_winding_give_landmarks_on_the_input(unit, as_cloud):
     mesh, matrix = made.mesh(1), made.random_motion(len(unit) + as_cloud)
     points = move(matrix, mesh.points) / MILLIMETRES[unit]
     face = scan3d.process(Cloud(points) if as_cloud else Mesh(points, mesh.triangles[:, ::-1]))
-    found = {name: move(np.linalg.inv(matrix), p * MILLIMETRES[unit]) for name, p in face.landmarks.items()}
+    found = {
+        name: move(np.linalg.inv(matrix), p * MILLIMETRES[unit])
+        for name, p in face.landmarks.items()
+    }
     assert face.aligned.unit == unit
     assert made.landmark_error(found, made.truth(1, sensor="phone", noise=0.1).landmarks) < 3
     assert np.median(scan3d.normals(face.mesh)[:, 2]) > 0.3
@@ -60,11 +75,19 @@ NOT_FACES = {
     "noise": lambda: Cloud(np.random.default_rng(0).normal(0, 60, (30000, 3))),
     "torus": lambda: trimesh.creation.torus(70, 30, 128, 64),
     "hills": lambda: made.sheet(lambda x, y: 2 * made.bumps(x / 2, y / 2), 120, 1.5),
-    "egg with a cone": lambda: made.sheet(lambda x, y: np.sqrt((8100 - x**2 - y**2 / 1.5).clip(0)) + (22 - np.hypot(x * 1.3, y / 1.3)).clip(0), 100, 1.5),
+    "egg with a cone": lambda: made.sheet(
+        lambda x, y: (
+            np.sqrt((8100 - x**2 - y**2 / 1.5).clip(0)) + (22 - np.hypot(x * 1.3, y / 1.3)).clip(0)
+        ),
+        100,
+        1.5,
+    ),
     "back of a head": lambda: made.truth(3, yaw=180).scan,
     "one point": lambda: Cloud(np.zeros((1, 3))),
     "one point, many times": lambda: Cloud(np.ones((500, 3))),
-    "a cheek": lambda: keep_vertices(made.face(0).mesh, np.linalg.norm(made.face(0).mesh.points - (45, -10, -35), axis=1) < 30),
+    "a cheek": lambda: keep_vertices(
+        made.face(0).mesh, np.linalg.norm(made.face(0).mesh.points - (45, -10, -35), axis=1) < 30
+    ),
 }
 
 
@@ -107,6 +130,8 @@ def test_clutter_is_removed(occluder):
 
 def test_filled_cells_stay_marked():
     scan, cheek = made.truth(0).scan, made.truth(0).landmarks["ac_l"] + (15, 0, 5)
-    face = scan3d.process(keep_vertices(scan, ~(np.linalg.norm(scan.points - cheek, axis=2) < 9))).aligned
+    face = scan3d.process(
+        keep_vertices(scan, ~(np.linalg.norm(scan.points - cheek, axis=2) < 9))
+    ).aligned
     cell = cylinder.cells(move(face.transform, cheek[None]))
     assert np.isfinite(face.radius[cell]).all() and not face.measured[cell].any()

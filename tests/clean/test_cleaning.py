@@ -20,7 +20,9 @@ def noisy(depth, sigma=0.3):
 def test_median_equals_the_median_of_what_was_measured(size):
     rng = np.random.default_rng(size)
     depth = np.where(rng.random((20, 30)) < 0.2, np.nan, rng.random((20, 30))).astype(np.float32)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(depth, size // 2, constant_values=np.nan), (size, size))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(depth, size // 2, constant_values=np.nan), (size, size)
+    )
     found, measured = filters.median(depth, size=size), np.isfinite(depth)
     assert found[measured] == pytest.approx(np.nanmedian(windows[measured], axis=(1, 2)))
     assert np.isnan(found[~measured]).all()
@@ -28,7 +30,9 @@ def test_median_equals_the_median_of_what_was_measured(size):
 
 def test_gaussian_equals_scipy():
     wanted = ndimage.gaussian_filter(noisy(DOME), 1.5, radius=3)
-    assert filters.gaussian(noisy(DOME), width=1.5)[3:-3, 3:-3] == pytest.approx(wanted[3:-3, 3:-3], abs=1e-3)
+    assert filters.gaussian(noisy(DOME), width=1.5)[3:-3, 3:-3] == pytest.approx(
+        wanted[3:-3, 3:-3], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("sigma", [0.05, 0.5, 3])
@@ -66,7 +70,9 @@ def test_spikes_leave_meshes_and_clouds(is_mesh):
     assert np.linalg.norm(kept, axis=1).max() < 51 and len(kept) > 0.98 * len(points)
 
 
-@pytest.mark.parametrize(("method", "error"), [("curved", 0.01), ("symmetry", 0.01), ("linear", 0.6), ("gaussian", 1.0)])
+@pytest.mark.parametrize(
+    ("method", "error"), [("curved", 0.01), ("symmetry", 0.01), ("linear", 0.6), ("gaussian", 1.0)]
+)
 def test_a_hole_is_repaired_and_marked_and_the_rim_is_left(method, error):
     hole, rim = np.hypot(ROWS - 25, COLUMNS - 20) < 6, ROWS > 54
     depth, filled = scan3d.fill_holes(np.where(hole | rim, np.nan, DOME), method=method)

@@ -13,9 +13,16 @@ def test_settings_survive_toml():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("smothing = 'none'", 'did you mean "smoothing"'), ("holes = 'big'", "must be one of"), ("clutter = '5'", "must be a number"),
-     ("verify_far = 1", "must be a number"), ("model = 3", "must be text"), ("holes =", "not sound TOML"), ("self = 1", "unknown setting")],
-)  # fmt: skip
+    [
+        ("smothing = 'none'", 'did you mean "smoothing"'),
+        ("holes = 'big'", "must be one of"),
+        ("clutter = '5'", "must be a number"),
+        ("verify_far = 1", "must be a number"),
+        ("model = 3", "must be text"),
+        ("holes =", "not sound TOML"),
+        ("self = 1", "unknown setting"),
+    ],
+)
 def test_a_wrong_setting_says_what_to_write(text, message):
     with pytest.raises(Scan3dError, match=message):
         Settings.from_toml(text)

@@ -10,7 +10,17 @@ from scan3d.gallery.duplicates import close_pairs
 
 
 @pytest.mark.parametrize(
-    "sitting", [{}, {"expression": "happiness"}, {"expression": "open-mouth"}, {"yaw": 40}, {"yaw": -80}, {"occluder": "hand"}, {"sensor": "consumer"}], ids=str
+    "sitting",
+    [
+        {},
+        {"expression": "happiness"},
+        {"expression": "open-mouth"},
+        {"yaw": 40},
+        {"yaw": -80},
+        {"occluder": "hand"},
+        {"sensor": "consumer"},
+    ],
+    ids=str,
 )
 def test_the_enrolled_are_named_and_strangers_are_not(gallery, sitting):
     assert gallery.identify(made.face(1, 3, **sitting)).decision == "bo"
@@ -21,7 +31,9 @@ def test_the_enrolled_are_named_and_strangers_are_not(gallery, sitting):
 @pytest.mark.parametrize("far", [0.01, 0.1])
 def test_the_false_name_rate_does_not_grow_with_the_gallery(people, far):
     best = np.random.default_rng(0).normal(size=(5000, people)).max(1)
-    assert (best >= threshold(far, people, "scan") / MARGINS["scan"]).mean() == pytest.approx(far, rel=0.4)
+    assert (best >= threshold(far, people, "scan") / MARGINS["scan"]).mean() == pytest.approx(
+        far, rel=0.4
+    )
 
 
 def test_a_gallery_of_look_alikes_raises_the_threshold():
@@ -46,7 +58,9 @@ def test_what_cannot_be_compared_is_an_error_in_compare_and_no_evidence_in_ident
     with pytest.raises(scan3d.NotComparableError):
         scan3d.compare(made.portrait(0), made.face(0), method="stripes")
     found = gallery.identify(made.portrait(0), method="stripes")
-    assert found.reason and found.decision is None and [c.score for c in found.candidates] == [0] * 4
+    assert (
+        found.reason and found.decision is None and [c.score for c in found.candidates] == [0] * 4
+    )
 
 
 def test_a_method_that_needs_more_scans_says_so(gallery):
@@ -57,7 +71,9 @@ def test_a_method_that_needs_more_scans_says_so(gallery):
 def test_a_poor_scan_keeps_its_candidates_and_gets_a_reason(gallery):
     face = made.face(0, 1).aligned
     found = gallery.identify(replace(face, quality=replace(face.quality, noise=3.5)))
-    assert found.decision is None and "noise" in found.reason and found.candidates[0].subject == "ada"
+    assert (
+        found.decision is None and "noise" in found.reason and found.candidates[0].subject == "ada"
+    )
 
 
 def test_more_scans_never_lower_a_score(gallery):

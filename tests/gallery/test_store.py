@@ -25,15 +25,22 @@ def execute(path, statement):
 def test_a_record_holds_the_face_exactly(face):
     own = face(0).aligned
     back = unpack(pack(own))
-    assert np.array_equal(back.radius, own.radius, equal_nan=True) and np.array_equal(back.measured, own.measured)
+    assert np.array_equal(back.radius, own.radius, equal_nan=True) and np.array_equal(
+        back.measured, own.measured
+    )
     assert np.array_equal(back.texture, own.texture) and back.quality == own.quality
     assert np.array_equal(back.landmarks["prn"], own.landmarks["prn"])
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_gallery_of_each_format_opens_whole(version, tmp_path):
-    with Gallery(shutil.copy(Path(__file__).with_name(f"format-{version}.gallery"), tmp_path)) as gallery:
-        assert [(e.subject, e.kind) for e in gallery.entries()] == [("ada", "scan"), ("bo", "photo")]
+    with Gallery(
+        shutil.copy(Path(__file__).with_name(f"format-{version}.gallery"), tmp_path)
+    ) as gallery:
+        assert [(e.subject, e.kind) for e in gallery.entries()] == [
+            ("ada", "scan"),
+            ("bo", "photo"),
+        ]
         assert gallery.identify(made.face(0, 1)).decision == "ada"
         assert gallery.identify(made.portrait(1, 1, yaw=12)).candidates[0].subject == "bo"
 
@@ -44,7 +51,9 @@ def test_descriptors_are_rebuilt_from_what_is_kept(gallery_path):
     execute(gallery_path, "UPDATE descriptors SET key = 'old/' || key")
     with Gallery(gallery_path) as gallery:
         after = gallery.identify(made.face(0, 1))
-    assert after.decision == "ada" and after.candidates[0].score == pytest.approx(before.candidates[0].score, rel=0.15)
+    assert after.decision == "ada" and after.candidates[0].score == pytest.approx(
+        before.candidates[0].score, rel=0.15
+    )
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
@@ -58,11 +67,23 @@ def test_removal_leaves_no_trace(gallery, gallery_path, how):
     face = made.face(7).aligned
     number = gallery.enroll("Zebediah", face).face
     gallery.identify(face, method="normal-map")
-    blobs = [blob for (blob,) in execute(gallery_path, f"SELECT data FROM descriptors WHERE face = {number} AND length(data) < 2000")]
+    blobs = [
+        blob
+        for (blob,) in execute(
+            gallery_path,
+            f"SELECT data FROM descriptors WHERE face = {number} AND length(data) < 2000",
+        )
+    ]
     traces = [b"Zebediah", *(blob[200:230] for blob in (*blobs, pack(face).radius))]
     assert all(trace in gallery_path.read_bytes() for trace in traces)
-    {"subject": lambda: gallery.remove("Zebediah"), "face": lambda: gallery.remove(face=number), "rename": lambda: gallery.rename("Zebediah", "z")}[how]()
-    assert not any(trace in gallery_path.read_bytes() for trace in traces[: 1 if how == "rename" else None])
+    {
+        "subject": lambda: gallery.remove("Zebediah"),
+        "face": lambda: gallery.remove(face=number),
+        "rename": lambda: gallery.rename("Zebediah", "z"),
+    }[how]()
+    assert not any(
+        trace in gallery_path.read_bytes() for trace in traces[: 1 if how == "rename" else None]
+    )
     assert [*gallery_path.parent.iterdir()] == [gallery_path]
     assert gallery.identify(face).decision == ("z" if how == "rename" else None)
 
@@ -111,14 +132,29 @@ def test_a_name_that_is_not_plain_text_is_refused(gallery, name):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("cut short", "damaged"), ("scribbled", "damaged"), ("newer", "newer"), ("text", "not a scan3d gallery"), ("one byte", "not a scan3d gallery"), ("other database", "not a scan3d gallery")],
+    [
+        ("cut short", "damaged"),
+        ("scribbled", "damaged"),
+        ("newer", "newer"),
+        ("text", "not a scan3d gallery"),
+        ("one byte", "not a scan3d gallery"),
+        ("other database", "not a scan3d gallery"),
+    ],
 )
 def test_a_bad_gallery_is_refused_and_left_untouched(gallery_path, fault, message):
     data = gallery_path.read_bytes()
-    changed = {"cut short": data[: len(data) // 2], "scribbled": data[:60000] + b"\xff" * 20000 + data[80000:], "text": b"path,subject\n" * 99, "one byte": b"x"}
+    changed = {
+        "cut short": data[: len(data) // 2],
+        "scribbled": data[:60000] + b"\xff" * 20000 + data[80000:],
+        "text": b"path,subject\n" * 99,
+        "one byte": b"x",
+    }
     gallery_path.write_bytes(changed.get(fault, data))
     if fault not in changed:
-        execute(gallery_path, "PRAGMA user_version = 99" if fault == "newer" else "PRAGMA application_id = 0")
+        execute(
+            gallery_path,
+            "PRAGMA user_version = 99" if fault == "newer" else "PRAGMA application_id = 0",
+        )
     before = gallery_path.read_bytes()
     with pytest.raises(GalleryError, match=message), Gallery(gallery_path) as gallery:
         gallery.enroll("eve", made.face(7))

@@ -14,7 +14,12 @@ import scan3d
 from scan3d import Camera, Mesh, RangeImage, ReadError, Scan3dError
 from scan3d.io.limits import LIMITS
 
-CAMERA = {"width": 6, "height": 4, "intrinsic_matrix": [500, 0, 0, 0, 500, 0, 2.5, 1.5, 1], "depth_scale": 4000}
+CAMERA = {
+    "width": 6,
+    "height": 4,
+    "intrinsic_matrix": [500, 0, 0, 0, 500, 0, 2.5, 1.5, 1],
+    "depth_scale": 4000,
+}
 DEPTH = np.where(np.eye(4, 6), np.nan, 600 + np.arange(24).reshape(4, 6) / 4)
 STEPS = np.nan_to_num(4 * DEPTH).astype(np.uint16)
 
@@ -26,7 +31,9 @@ def same_points(a, b):
 
 def depth_file(folder, name="a.png", values=STEPS, **camera):
     (folder / "camera.json").write_text(json.dumps(CAMERA | camera))
-    np.save(folder / name, values) if name.endswith("npy") else Image.fromarray(values).save(folder / name)
+    np.save(folder / name, values) if name.endswith("npy") else Image.fromarray(values).save(
+        folder / name
+    )
     return folder / name
 
 
@@ -38,7 +45,9 @@ def test_every_form_gives_the_same_surface(name, seed, tmp_path):
     scan = scan3d.read(tmp_path / name)
     assert same_points(scan.points, grid)
     if is_mesh:
-        assert same_points(scan.points[scan.triangles].mean(1), grid.reshape(-1, 3)[triangles].mean(1))
+        assert same_points(
+            scan.points[scan.triangles].mean(1), grid.reshape(-1, 3)[triangles].mean(1)
+        )
     elif isinstance(scan, RangeImage) and name != "grid.ply":  # whose rows run upwards
         assert scan.points == pytest.approx(grid, abs=1e-3)
 
@@ -47,13 +56,26 @@ def test_every_form_gives_the_same_surface(name, seed, tmp_path):
 def test_mutated_files_raise_only_our_errors(name, tmp_path):
     """SCAN3D_MUTATIONS sets how many of each form are tried."""
     rng, (content, _) = np.random.default_rng(0), forms.files(0)[name]
-    scraps = [b"-1", b"999999999", b"nan", b"1e400", b"\n", b"\xff\xff\xff\x7f", b"\0", b"{", b'"', b"0"]
+    scraps = [
+        b"-1",
+        b"999999999",
+        b"nan",
+        b"1e400",
+        b"\n",
+        b"\xff\xff\xff\x7f",
+        b"\0",
+        b"{",
+        b'"',
+        b"0",
+    ]
     refused = 0
     for _ in range(int(os.environ.get("SCAN3D_MUTATIONS", "60"))):
         data = bytearray(content)
         for _ in range(rng.integers(1, 4)):
             at = int(len(data) * rng.random() ** 2)
-            data[at : at + rng.choice([0, 1, 1, 4, 30, 9999])] = rng.bytes(1) if rng.random() < 0.4 else scraps[rng.integers(len(scraps))]
+            data[at : at + rng.choice([0, 1, 1, 4, 30, 9999])] = (
+                rng.bytes(1) if rng.random() < 0.4 else scraps[rng.integers(len(scraps))]
+            )
         (tmp_path / name).write_bytes(data)
         try:
             assert not np.isinf(scan3d.read(tmp_path / name).points).any()
@@ -62,7 +84,16 @@ def test_mutated_files_raise_only_our_errors(name, tmp_path):
     assert refused
 
 
-@pytest.mark.parametrize("name", [name for name in forms.files(0) if name.endswith((".ply", ".stl", ".off", ".vtk", ".wrl", ".pcd", ".abs", ".bnt", ".glb", ".pts"))])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in forms.files(0)
+        if name.endswith(
+            (".ply", ".stl", ".off", ".vtk", ".wrl", ".pcd", ".abs", ".bnt", ".glb", ".pts")
+        )
+    ],
+)
 def test_a_file_cut_short_is_refused(name, tmp_path):
     content = forms.files(0)[name][0]
     (tmp_path / name).write_bytes(content[: int(0.85 * len(content))])
@@ -78,7 +109,9 @@ def test_what_is_written_reads_back(suffix, seed, tmp_path):
     scan3d.write(tmp_path / f"é {suffix}", Mesh(grid.reshape(-1, 3), triangles, colours=colours))
     back = scan3d.read(tmp_path / f"é {suffix}")
     assert same_points(back.points, grid)
-    assert suffix == ".stl" or np.array_equal(np.sort(back.colours, axis=0), np.sort(colours, axis=0))
+    assert suffix == ".stl" or np.array_equal(
+        np.sort(back.colours, axis=0), np.sort(colours, axis=0)
+    )
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm", ".npy"])
@@ -97,17 +130,34 @@ def test_float_depth_takes_its_scale_and_any_mark_for_missing(name, missing, tmp
 
 def test_a_mirrored_frame_is_turned_back(tmp_path):
     plain = scan3d.read(depth_file(tmp_path)).points
-    assert scan3d.read(depth_file(tmp_path, values=STEPS[:, ::-1], mirrored=True)).points[:, ::-1] == pytest.approx(plain, nan_ok=True)
+    assert scan3d.read(depth_file(tmp_path, values=STEPS[:, ::-1], mirrored=True)).points[
+        :, ::-1
+    ] == pytest.approx(plain, nan_ok=True)
 
 
 def test_a_texas_range_image_is_orthographic_and_larger_is_nearer(tmp_path):
-    fields = {"projection": "orthographic", "pixel_size": 0.32, "depth_scale": 3125, "larger_is_nearer": True}
-    points = scan3d.read(depth_file(tmp_path, "a_Range.png", np.arange(24, dtype=np.uint8).reshape(4, 6), **fields)).points
-    assert points[1, 2] - points[1, 1] == pytest.approx((0.32, 0, -0.32)) and np.isnan(points[0, 0]).all()
+    fields = {
+        "projection": "orthographic",
+        "pixel_size": 0.32,
+        "depth_scale": 3125,
+        "larger_is_nearer": True,
+    }
+    points = scan3d.read(
+        depth_file(tmp_path, "a_Range.png", np.arange(24, dtype=np.uint8).reshape(4, 6), **fields)
+    ).points
+    assert (
+        points[1, 2] - points[1, 1] == pytest.approx((0.32, 0, -0.32))
+        and np.isnan(points[0, 0]).all()
+    )
 
 
 @pytest.mark.parametrize(
-    ("camera", "field"), [({"width": 640}, "width"), ({"intrinsic_matrix": [500, 0, 0, 0, 250, 0, 2, 1, 1]}, "fy"), ({"depth_scale": "1,5"}, "depth_scale")]
+    ("camera", "field"),
+    [
+        ({"width": 640}, "width"),
+        ({"intrinsic_matrix": [500, 0, 0, 0, 250, 0, 2, 1, 1]}, "fy"),
+        ({"depth_scale": "1,5"}, "depth_scale"),
+    ],
 )
 def test_a_wrong_camera_names_the_field(camera, field, tmp_path):
     with pytest.raises(ReadError, match=field):
@@ -130,35 +180,66 @@ def test_swapped_colour_and_depth_are_named(tmp_path):
 def test_an_untidy_mesh_gives_the_tidy_ones_stripes(form, tmp_path):
     mesh, path = made.mesh(1), tmp_path / ("a.stl" if form == "stl" else "a.obj")
     fins = np.c_[mesh.triangles[::50, :2], mesh.triangles[::50, 2] + 1]
-    untidy = {"seams": scan3d.map_texture(mesh, mapping="box", size=128), "non-manifold": Mesh(mesh.points, np.vstack([mesh.triangles, fins[:-1]]))}
+    untidy = {
+        "seams": scan3d.map_texture(mesh, mapping="box", size=128),
+        "non-manifold": Mesh(mesh.points, np.vstack([mesh.triangles, fins[:-1]])),
+    }
     scan3d.write(path, untidy.get(form, mesh))
-    assert np.nanmedian(np.abs(scan3d.process(path).stripes().distance - scan3d.process(mesh).stripes().distance)) < 0.3
+    assert (
+        np.nanmedian(
+            np.abs(
+                scan3d.process(path).stripes().distance - scan3d.process(mesh).stripes().distance
+            )
+        )
+        < 0.3
+    )
 
 
-@pytest.mark.parametrize("named", ["../secret.png", "{outside}", "link.png", "http://127.0.0.1:9/secret.png"])
+@pytest.mark.parametrize(
+    "named", ["../secret.png", "{outside}", "link.png", "http://127.0.0.1:9/secret.png"]
+)
 def test_a_texture_outside_the_scans_folder_is_not_read(named, tmp_path):
     (folder := tmp_path / "scan").mkdir()
     Image.new("RGB", (2, 2)).save(tmp_path / "secret.png")
     if named == "link.png":
         (folder / named).symlink_to(tmp_path / "secret.png")
-    (folder / "a.mtl").write_text(f"newmtl m\nmap_Kd {named.format(outside=tmp_path / 'secret.png')}\n")
-    (folder / "a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n")
+    (folder / "a.mtl").write_text(
+        f"newmtl m\nmap_Kd {named.format(outside=tmp_path / 'secret.png')}\n"
+    )
+    (folder / "a.obj").write_text(
+        "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n"
+    )
     scan = scan3d.read(folder / "a.obj")
     assert scan.texture is None and "--allow-outside" in scan.notes[0]
-    assert (scan3d.read(folder / "a.obj", allow_outside=True).texture is None) == named.startswith("http")
+    assert (scan3d.read(folder / "a.obj", allow_outside=True).texture is None) == named.startswith(
+        "http"
+    )
 
 
 def png_of_size(side):
     header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\0IDAT"
+    return (
+        b"\x89PNG\r\n\x1a\n\0\0\0\r"
+        + header
+        + struct.pack(">I", zlib.crc32(header))
+        + b"\0\0\0\0IDAT"
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.ply", b"ply\nformat ascii 1.0\nelement vertex 4000000000\nproperty float x\nend_header\n"), ("a.png", png_of_size(11000)), ("b.png", png_of_size(90000)),
-     ("a.wrl", b"#VRML V2.0\n" + b"Group {" * 99), ("a.abs.gz", gzip.compress(bytes(1 << 21)))],
+    [
+        (
+            "a.ply",
+            b"ply\nformat ascii 1.0\nelement vertex 4000000000\nproperty float x\nend_header\n",
+        ),
+        ("a.png", png_of_size(11000)),
+        ("b.png", png_of_size(90000)),
+        ("a.wrl", b"#VRML V2.0\n" + b"Group {" * 99),
+        ("a.abs.gz", gzip.compress(bytes(1 << 21))),
+    ],
     ids=["points", "pixels", "more pixels", "nesting", "unpacked"],
-)  # fmt: skip
+)
 def test_input_past_a_limit_is_refused(name, content, tmp_path, monkeypatch):
     monkeypatch.setitem(LIMITS, "bytes", 1 << 20)
     (tmp_path / name).write_bytes(content)

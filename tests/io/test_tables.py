@@ -22,21 +22,35 @@ SAVED_AGAIN = {
 
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 def test_a_manifest_saved_another_way_reads_the_same(form, tmp_path):
-    (tmp_path / "m.csv").write_bytes(SAVED_AGAIN[form]("path,subject\nin/a.ply,007\nin/b.ply,Zoë\n").encode())
-    assert [(i.path, i.subject) for i in scan3d.list_inputs([tmp_path / "m.csv"])] == [(tmp_path / "in/a.ply", "007"), (tmp_path / "in/b.ply", "Zoë")]
+    (tmp_path / "m.csv").write_bytes(
+        SAVED_AGAIN[form]("path,subject\nin/a.ply,007\nin/b.ply,Zoë\n").encode()
+    )
+    assert [(i.path, i.subject) for i in scan3d.list_inputs([tmp_path / "m.csv"])] == [
+        (tmp_path / "in/a.ply", "007"),
+        (tmp_path / "in/b.ply", "Zoë"),
+    ]
 
 
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 def test_a_landmark_table_saved_another_way_reads_the_same(form, tmp_path):
-    (tmp_path / "l.csv").write_bytes(SAVED_AGAIN[form]("name,x,y,z\nprn,1.5,-2,3\nen_r,4,5.5,6\n").encode())
-    assert {k: p.tolist() for k, p in scan3d.read_landmarks(tmp_path / "l.csv").items()} == {"prn": [1.5, -2, 3], "en_r": [4, 5.5, 6]}
+    (tmp_path / "l.csv").write_bytes(
+        SAVED_AGAIN[form]("name,x,y,z\nprn,1.5,-2,3\nen_r,4,5.5,6\n").encode()
+    )
+    assert {k: p.tolist() for k, p in scan3d.read_landmarks(tmp_path / "l.csv").items()} == {
+        "prn": [1.5, -2, 3],
+        "en_r": [4, 5.5, 6],
+    }
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("path,subject\na.ply,Zoë\n".encode("cp1252"), "UTF-8"), ("path,subject\na.ply,x\n".encode("utf-16"), "UTF-8"),
-     (b"path,subject\na.ply,Lee, Jo\n", "line 2"), (b"file,subject\na.ply,x\n", '"path"')],
-)  # fmt: skip
+    [
+        ("path,subject\na.ply,Zoë\n".encode("cp1252"), "UTF-8"),
+        ("path,subject\na.ply,x\n".encode("utf-16"), "UTF-8"),
+        (b"path,subject\na.ply,Lee, Jo\n", "line 2"),
+        (b"file,subject\na.ply,x\n", '"path"'),
+    ],
+)
 def test_an_unclear_manifest_says_why(content, message, tmp_path):
     (tmp_path / "m.csv").write_bytes(content)
     with pytest.raises(ReadError, match=message):
@@ -60,7 +74,9 @@ def test_landmarks_read_back(suffix, tmp_path):
 
 
 def test_an_estimated_landmark_is_not_read_back_as_given(tmp_path):
-    scan3d.write_landmarks(tmp_path / "l.csv", {"prn": np.ones(3), "n": np.ones(3)}, estimated={"n"})
+    scan3d.write_landmarks(
+        tmp_path / "l.csv", {"prn": np.ones(3), "n": np.ones(3)}, estimated={"n"}
+    )
     assert [*scan3d.read_landmarks(tmp_path / "l.csv")] == ["prn"]
 
 
@@ -74,7 +90,9 @@ def test_menpo_parts_are_read_in_any_order(tmp_path):
     sizes = {"chin": 17, "leye": 6, "reye": 6, "leyebrow": 5, "nose": 9, "reyebrow": 5, "mouth": 20}
     masks = np.split(np.arange(68), np.cumsum([*sizes.values()])[:-1])
     labels = [{"label": name, "mask": mask.tolist()} for name, mask in zip(sizes, masks)]
-    (tmp_path / "l.ljson").write_text(json.dumps({"labels": labels, "landmarks": {"points": [[i, 0, 0] for i in range(68)]}}))
+    (tmp_path / "l.ljson").write_text(
+        json.dumps({"labels": labels, "landmarks": {"points": [[i, 0, 0] for i in range(68)]}})
+    )
     marks = scan3d.read_landmarks(tmp_path / "l.ljson")
     assert (marks["ex_r"][0], marks["prn"][0], marks["ls"][0]) == (17, 37, 51)
 
@@ -83,6 +101,16 @@ def test_a_folders_textures_and_cameras_are_not_inputs(tmp_path):
     Image.fromarray(np.ones((4, 4), np.uint16)).save(tmp_path / "depth.png")
     for name in "depth_colour.png", "skin.jpg", "visitor.jpg":
         Image.new("RGB", (4, 4)).save(tmp_path / name)
-    for name, text in {"a.obj": "mtllib a.mtl", "a.mtl": "map_Kd skin.jpg", "camera.json": "{}", "notes.txt": "hello", "._a.obj": "x"}.items():
+    for name, text in {
+        "a.obj": "mtllib a.mtl",
+        "a.mtl": "map_Kd skin.jpg",
+        "camera.json": "{}",
+        "notes.txt": "hello",
+        "._a.obj": "x",
+    }.items():
         (tmp_path / name).write_text(text)
-    assert [item.path.name for item in scan3d.list_inputs([tmp_path])] == ["a.obj", "depth.png", "visitor.jpg"]
+    assert [item.path.name for item in scan3d.list_inputs([tmp_path])] == [
+        "a.obj",
+        "depth.png",
+        "visitor.jpg",
+    ]

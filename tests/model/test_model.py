@@ -28,7 +28,9 @@ def test_the_fitted_head_is_in_correspondence_and_can_be_edited():
     face, truth = made.face(0), made.truth(0)
     head = face.head()
     on_face = np.linalg.norm(head.points, axis=1) < 60
-    gaps = np.linalg.norm(head.points - move(face.transform, truth.head.points[: len(head.points)]), axis=1)
+    gaps = np.linalg.norm(
+        head.points - move(face.transform, truth.head.points[: len(head.points)]), axis=1
+    )
     assert np.median(gaps[on_face]) < 2 and head.metric
     chin = default_model().landmark_numbers(["pg"])
     assert face.head(expression="open-mouth").points[chin, 1] < head.points[chin, 1] - 10

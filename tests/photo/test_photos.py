@@ -9,14 +9,20 @@ from scan3d import NoFaceError, Photo
 from scan3d.photo.light import fit_light, harmonics
 
 
-@pytest.mark.parametrize("sitting", [{}, {"yaw": 35}, {"roll": 35}, {"expression": "happiness"}, {"yaw": 88}, {"yaw": -88}], ids=str)
+@pytest.mark.parametrize(
+    "sitting",
+    [{}, {"yaw": 35}, {"roll": 35}, {"expression": "happiness"}, {"yaw": 88}, {"yaw": -88}],
+    ids=str,
+)
 def test_landmarks_and_pose_are_found(sitting):
     face = made.portrait(2, **sitting)
     assert made.landmark_error(face.landmarks, made.shot(2, **sitting).landmarks) < 7
     assert face.quality.yaw == pytest.approx(sitting.get("yaw", 0), abs=15) and not face.metric
 
 
-@pytest.mark.parametrize("form", ["grey", "sideways", "upside down", "small in a large frame", "exif"])
+@pytest.mark.parametrize(
+    "form", ["grey", "sideways", "upside down", "small in a large frame", "exif"]
+)
 def test_a_photo_in_another_form_gives_the_same_nose(form, tmp_path):
     pixels, (x, y) = made.shot(0).photo.pixels, made.portrait(0).landmarks["prn"]
     last, exif = len(pixels) - 1, Image.Exif()
@@ -25,15 +31,22 @@ def test_a_photo_in_another_form_gives_the_same_nose(form, tmp_path):
         "grey": (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (x, y)),
         "sideways": (np.rot90(pixels), (y, last - x)),
         "upside down": (pixels[::-1, ::-1], (last - x, last - y)),
-        "small in a large frame": (np.pad(pixels, ((1500, 500), (2200, 900), (0, 0)), mode="edge"), (x + 2200, y + 1500)),
+        "small in a large frame": (
+            np.pad(pixels, ((1500, 500), (2200, 900), (0, 0)), mode="edge"),
+            (x + 2200, y + 1500),
+        ),
         "exif": (np.rot90(pixels), (x, y)),
     }[form]
-    Image.fromarray(image).save(tmp_path / "a.jpg", quality=95, exif=exif if form == "exif" else b"")
+    Image.fromarray(image).save(
+        tmp_path / "a.jpg", quality=95, exif=exif if form == "exif" else b""
+    )
     assert scan3d.process(tmp_path / "a.jpg").landmarks["prn"] == pytest.approx(wanted, abs=4)
 
 
 def test_the_largest_of_several_faces_is_used_and_that_is_said():
-    small = np.pad(cv2.resize(made.shot(1).photo.pixels, (260, 260)), ((50, 50), (0, 0), (0, 0)), mode="edge")
+    small = np.pad(
+        cv2.resize(made.shot(1).photo.pixels, (260, 260)), ((50, 50), (0, 0), (0, 0)), mode="edge"
+    )
     photo = Photo(np.hstack([small, made.shot(0).photo.pixels]))
     face = scan3d.process(photo)
     assert face.landmarks["prn"][0] > 260 and "2 faces" in face.aligned.notes[0]
@@ -42,10 +55,17 @@ def test_the_largest_of_several_faces_is_used_and_that_is_said():
 
 @pytest.mark.parametrize(
     ("pixels", "message"),
-    [(np.zeros((200, 200, 3)), "no face"), (np.random.default_rng(0).random((300, 200, 3)) * 255, "no face"), (np.zeros((1, 1, 3)), "no face"),
-     (cv2.resize(made.shot(0).photo.pixels, (48, 48), interpolation=cv2.INTER_AREA), "pixels high")],
+    [
+        (np.zeros((200, 200, 3)), "no face"),
+        (np.random.default_rng(0).random((300, 200, 3)) * 255, "no face"),
+        (np.zeros((1, 1, 3)), "no face"),
+        (
+            cv2.resize(made.shot(0).photo.pixels, (48, 48), interpolation=cv2.INTER_AREA),
+            "pixels high",
+        ),
+    ],
     ids=["black", "noise", "a pixel", "tiny"],
-)  # fmt: skip
+)
 def test_a_photo_with_no_usable_face_is_refused(pixels, message):
     with pytest.raises(NoFaceError, match=message):
         scan3d.process(Photo(pixels.astype(np.uint8)))
@@ -87,16 +107,28 @@ def test_photos_of_one_person_are_joined_and_those_of_two_are_refused():
 
 
 def test_the_classifier_learns_a_users_labels():
-    examples = [(made.portrait(person, expression=name), name) for person in range(3) for name in ("neutral", "open-mouth")]
+    examples = [
+        (made.portrait(person, expression=name), name)
+        for person in range(3)
+        for name in ("neutral", "open-mouth")
+    ]
     classifier = scan3d.ExpressionClassifier(*zip(*examples))
-    assert [classifier.classify(made.portrait(3, expression=name)) for name in ("neutral", "open-mouth")] == ["neutral", "open-mouth"]
+    assert [
+        classifier.classify(made.portrait(3, expression=name)) for name in ("neutral", "open-mouth")
+    ] == ["neutral", "open-mouth"]
 
 
 def film(path, scenes, frames=12):
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 12, (720, 360))
     for people in scenes:
         for frame in range(frames):
-            writer.write(np.roll(np.hstack([made.shot(person, 1).photo.pixels for person in people]), frame, axis=1)[..., ::-1])
+            writer.write(
+                np.roll(
+                    np.hstack([made.shot(person, 1).photo.pixels for person in people]),
+                    frame,
+                    axis=1,
+                )[..., ::-1]
+            )
     writer.release()
     return path
 
@@ -114,7 +146,10 @@ def test_a_broken_video_is_refused(gallery, tmp_path, kept):
         gallery.identify_video(path)
 
 
-@pytest.mark.parametrize(("name", "message"), [("", "needs a face network"), ("lost.onnx", "no such network"), (".", "does not hold")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("", "needs a face network"), ("lost.onnx", "no such network"), (".", "does not hold")],
+)
 def test_an_embedding_that_is_not_there_is_an_error(name, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(scan3d.Scan3dError, match=message):
@@ -127,4 +162,7 @@ def test_dlibs_network_ranks_a_photo_against_textured_scans(gallery_path):
     if not (find_spec("dlib") and (weights := find_spec("face_recognition_models"))):
         pytest.skip("dlib and its weights are not installed")
     with scan3d.Gallery(gallery_path, embedding=weights.submodule_search_locations[0]) as gallery:
-        assert gallery.identify(made.portrait(1, 1, yaw=12), method="embedding").candidates[0].subject == "bo"
+        assert (
+            gallery.identify(made.portrait(1, 1, yaw=12), method="embedding").candidates[0].subject
+            == "bo"
+        )

@@ -11,7 +11,14 @@ from scan3d.core.errors import require
 
 @pytest.mark.parametrize("kind", ["range", "mesh", "cloud", "photo", "face", "portrait"])
 def test_things_draw_themselves(kind):
-    things = {"range": made.truth(0).scan, "mesh": made.mesh(1), "cloud": scan3d.Cloud(made.mesh(1).points), "photo": made.shot(0).photo, "face": made.face(0), "portrait": made.portrait(0)}
+    things = {
+        "range": made.truth(0).scan,
+        "mesh": made.mesh(1),
+        "cloud": scan3d.Cloud(made.mesh(1).points),
+        "photo": made.shot(0).photo,
+        "face": made.face(0),
+        "portrait": made.portrait(0),
+    }
     assert len(np.unique(Image.open(io.BytesIO(things[kind]._repr_png_())))) > 100
 
 

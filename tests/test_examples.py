@@ -1,0 +1,74 @@
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import made
+import nbformat
+import numpy as np
+import pytest
+from nbclient import NotebookClient
+
+import scan3d
+
+ROOT = Path(__file__).parent.parent
+
+
+def script(name, folder, *words):
+    return subprocess.check_output(
+        [sys.executable, ROOT / "pipelines" / name, *words], cwd=folder, text=True
+    )
+
+
+def test_align_folder(tmp_path):
+    assert (
+        script("align_folder.py", tmp_path).count("covered")
+        == len([*tmp_path.glob("aligned/*.ply")])
+        == 6
+    )
+
+
+def test_enrol_and_identify(tmp_path):
+    output = script("enrol_and_identify.py", tmp_path)
+    assert "neutral/0000.png: s0000" in output and "stranger/0000.png: nobody" in output
+
+
+def test_evaluate_database(tmp_path):
+    for person in range(2):
+        for day in range(2):
+            points = np.nan_to_num(made.truth(person, day, sensor="phone").scan.points, nan=-999999)
+            header = f"{len(points)} rows\n{points.shape[1]} columns\npixels (flag X Y Z):"
+            planes = np.vstack([points[..., 2].ravel() > 0, points.reshape(-1, 3).T])
+            np.savetxt(
+                tmp_path / f"0000{person}d{day}.abs", planes, "%g", header=header, comments=""
+            )
+    assert "rank-1 100.0%" in script("evaluate_database.py", tmp_path, ".")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_draws(path):
+    book = NotebookClient(nbformat.read(path, 4), timeout=120).execute()
+    assert "image/png" in nbformat.writes(book)
+
+
+def test_the_readmes_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scan3d.write("s001.ply", made.truth(0).scan)
+    scan3d.write("s001_smiling.obj", made.truth(0, 1, expression="happiness").scan)
+    shutil.copy(scan3d.sample_scans() / "photo/0000.jpg", "visitor.jpg")
+    names = {}
+    exec(
+        re.search(
+            r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL
+        )[1],
+        names,
+    )
+    assert names["result"].decision is None and names["result"].candidates[0].subject == "s001"
+
+
+def test_every_public_name_can_be_imported_and_is_in_the_manual():
+    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert [
+        name for name in scan3d.__all__ if not callable(getattr(scan3d, name)) or name not in manual
+    ] == []
