@@ -70,7 +70,7 @@ def icp_race(face: scan3d.Face) -> Race:
 
 
 def denoise_race() -> Race:
-    """Drop what is far from the 3x3 median, then smooth 5x5 without crossing edges or using gaps."""
+    """Drop what is far from the 3x3 median, then smooth 5x5, sparing edges and gaps."""
     from scan3d.clean import filters
 
     rows, columns = np.indices((480, 640))
@@ -82,17 +82,15 @@ def denoise_race() -> Race:
     depth[rng.random(true.shape) < 0.02] = np.nan
 
     def ours() -> np.ndarray:
-        return filters.edge_preserving(
-            np.where(np.abs(depth - filters.median(depth)) <= 3, depth, np.nan), step=6
-        )
+        return filters.edge_preserving(filters.near_median(depth, 3), step=6)
 
     def with_peer(median: Callable, smooth: Callable) -> np.ndarray:
-        filled = np.nan_to_num(depth)
-        return np.where(
-            spikes := ~(np.abs(depth - median(filled)) <= 3),
-            np.nan,
-            smooth(np.where(spikes, np.float32(0), filled)),
-        )
+        kept = cv2.patchNaNs(depth.copy(), 0)  # far enough from the surface to act as missing
+        gaps = (cv2.absdiff(kept, median(kept)) > 3) | (kept == 0)
+        kept[gaps] = 0
+        smoothed = smooth(kept)
+        smoothed[gaps] = np.nan
+        return smoothed
 
     def scipy_smooth(image: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(image, 1, radius=2) / ndimage.gaussian_filter(
@@ -127,7 +125,8 @@ def normals_race() -> Race:
     points = on_sphere(50_000)
 
     def judge(normals: np.ndarray) -> str:
-        return f"{np.degrees(np.arccos(np.abs((normals * points).sum(1) / 90).clip(0, 1))).mean():.2f}° off"
+        cosines = np.abs((normals * points).sum(1) / 90).clip(0, 1)
+        return f"{np.degrees(np.arccos(cosines)).mean():.2f}° off"
 
     hinted = scan3d.Cloud(points, viewpoint=np.zeros(3))
     return (

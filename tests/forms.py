@@ -86,7 +86,8 @@ def files(seed):
         + np.c_[np.full(len(t), 3), t].astype(">i4").tobytes(),
         "one.wrl": "#VRML V1.0 ascii\nSeparator "
         f"{{ Coordinate3 {{ point [{xyz}] }} IndexedFaceSet {{ {indices} }} }}",
-        "two.wrl": "#VRML V2.0 utf8\nTransform { translation 1 2 3 rotation 0 0 1 3.14159265 children "
+        "two.wrl": "#VRML V2.0 utf8\n"
+        "Transform { translation 1 2 3 rotation 0 0 1 3.14159265 children "
         "[ Shape { geometry IndexedFaceSet {\n"
         f"{indices}\ncoord Coordinate "
         f"{{ point [{lines('{} {} {},', (p - (1, 2, 3)) * (-1, -1, 1))}] }} }} }} ] }}",

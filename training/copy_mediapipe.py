@@ -8,13 +8,13 @@ from zipfile import ZipFile
 
 from scan3d.photo.networks import DATA
 
-FILES = {
-    "mediapipe/modules/face_detection/face_detection_short_range.tflite": "face_detection_short_range.tflite",
-    "mediapipe/modules/face_landmark/face_landmark.tflite": "face_landmark.tflite",
-    "mediapipe-0.10.21.dist-info/LICENSE": "LICENSE",
-}
+FILES = (
+    "mediapipe/modules/face_detection/face_detection_short_range.tflite",
+    "mediapipe/modules/face_landmark/face_landmark.tflite",
+    "mediapipe-0.10.21.dist-info/LICENSE",
+)
 
 if __name__ == "__main__":
     with ZipFile(sys.argv[1]) as wheel:
-        for inside, name in FILES.items():
-            (DATA / name).write_bytes(wheel.read(inside))
+        for inside in FILES:
+            (DATA / inside.rpartition("/")[2]).write_bytes(wheel.read(inside))

@@ -71,7 +71,7 @@ def random_object(rng: np.random.Generator) -> Array:
 
 
 def examples(number: int) -> tuple[Array, Array]:
-    """Patches, and for each whether it is on a face, its place, and the face's axes in its frame."""
+    """Patches, and for each whether it is on a face, its place, and the face's axes."""
     rng = np.random.default_rng(number)
     is_head = number % 8 > 0
     points, rotation = random_surface(number, rng) if is_head else (random_object(rng), np.eye(3))

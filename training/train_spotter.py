@@ -80,7 +80,7 @@ def with_fuller_eyes(view: Array, marks: dict[str, Array], rng: np.random.Genera
 
 
 def with_tongue(view: Array, marks: dict[str, Array], rng: np.random.Generator) -> Array:
-    """The model's mouth is a deep hollow. A real one shows teeth or a tongue close behind the lips."""
+    """The model's mouth is a deep hollow. A real one shows teeth or a tongue close behind."""
     x, y = front.places()
     upper, lower, half = marks["ls"], marks["li"], (marks["ch_l"] - marks["ch_r"])[0] / 2
     down = (upper[1] - y) / max(upper[1] - lower[1], 1)

@@ -1,4 +1,4 @@
-"""Several views of one head, in any order and with no poses given, as one mesh in the face frame."""
+"""Views of one head, in any order and with no poses given, as one mesh in the face frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

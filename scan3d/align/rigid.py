@@ -9,12 +9,15 @@ from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.pose import motion, move, nearest_rotation, turn
 from scan3d.core.scan import Scan
 from scan3d.surface.normals import plane_normals
+from scan3d.surface.sampling import voxels
 from scan3d.surface.tree import Tree, build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
-ICP_POINTS = 1500  # more do not make a rigid pose better than a scanner's own accuracy
+ICP_POINTS = 1000  # more do not make a rigid pose better than a scanner's own accuracy
+DENSE = 12_000  # points
+AVERAGED = 0.055  # of the source's standard deviation: 2 mm on a face
 LEAST_OVERLAP = 0.03
-SETTLED = 0.01  # of the spacing: a step that moves no point further ends the search
+SETTLED = 0.03  # of the spacing: a step that moves no point further ends the search
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +50,38 @@ def icp(
     points, fixed = as_cloud(source).points, as_cloud(target).points
     if min(len(points), len(fixed)) < 16:
         raise Scan3dError("ICP needs at least 16 points in each scan")
-    rng = np.random.default_rng(0)
-    points = points[np.sort(rng.choice(len(points), min(len(points), ICP_POINTS), replace=False))]
-    reach = reach or 0.3 * float(points.std(0).max())
-    found = slide(points, None, build_tree(fixed), np.eye(4) if start is None else start, reach)
+    width = float(points[:: 1 + len(points) // 500].std(0).max())
+    # Averaging takes out noise, and makes the tree small.
+    points, fixed = (
+        voxels(p, AVERAGED * width)[0] if len(p) > DENSE else p for p in (points, fixed)
+    )
+    points = _spread_out(points, ICP_POINTS)
+    reach = reach or 0.3 * width
+    tree = build_tree(fixed)
+    rough = slide(
+        _spread_out(points, ICP_POINTS // 4),
+        None,
+        tree,
+        np.eye(4) if start is None else start,
+        reach,
+    )
+    found = slide(
+        points, None, tree, rough.transform, min(3 * rough.residual + 1e-9 * reach, reach)
+    )
     if found.overlap < LEAST_OVERLAP:
         raise NotComparableError(
             f"{source.name}: it and {target.name} do not overlap; give a nearer start, "
             "or a longer reach"
         )
     return found
+
+
+def _spread_out(points: Array, count: int) -> Array:
+    """At most `count` of the points, at uneven steps that cannot line up with a grid's rows."""
+    if len(points) <= count:
+        return points
+    places = np.arange(count) + np.random.default_rng(0).random(count)
+    return points.take((places * (len(points) / count)).astype(int), axis=0)
 
 
 def slide(
@@ -91,7 +116,7 @@ def slide(
         )
         rotation = turn(change[:3])
         pose = motion(rotation, centre - rotation @ centre + change[3:]) @ pose
-        wanted = max(3 * np.median(np.abs(gaps[trust > 0])), spacing / 4)
+        wanted = max(3 * np.median(np.abs(gaps[trust > 0])), spacing / 2)
         converged = wanted > 0.8 * scale and np.abs(slopes @ change).max() < SETTLED * spacing
         scale = min(scale, max(wanted, scale / 2))
     on = trust > 0.1

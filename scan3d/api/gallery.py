@@ -51,14 +51,14 @@ class Gallery:
         self._faces, self._lock = StoredFaces(self._store, self.tools), threading.RLock()
 
     def enroll(self, subject: str, source: Source, *, force: bool = False) -> Enrolment:
-        """Store a face for good. Unless forced, refuse a poor one, or one that is clearly not `subject`."""
+        """Store a face for good. Unless forced, refuse a poor one, or another person's."""
         name, face = subject_name(subject), align(source, self.tools)[0]
         return self._steadily(lambda: enrol(self._store, self._faces, name, face, force=force))
 
     def identify(
         self, source: Source, *, top: int = 5, method: str | None = None, far: float | None = None
     ) -> Search:
-        """Rank the people (`top` 0: all), and name one or nobody. `far` is the chance of naming a stranger."""
+        """Rank the people (`top` 0: all) and name one, or nobody. `far` is for strangers."""
         return self._identify(align(source, self.tools), top, method, far)
 
     def identify_video(
@@ -110,7 +110,7 @@ class Gallery:
         return self._steadily(answer)
 
     def duplicates(self, *, far: float | None = None) -> list[Duplicate]:
-        """Pairs of names that have one face. `far` is the chance that any pair is listed in error."""
+        """Pairs of names that have one face. `far` is the chance of any false pair."""
         chance = self.tools.settings.changed(identify_far=far).identify_far
         return self._steadily(lambda: find_duplicates(self._faces.refresh(), chance))
 
@@ -132,7 +132,7 @@ class Gallery:
         return self._store.find(subject, digest)
 
     def remove(self, subject: str | None = None, *, face: int | None = None) -> int:
-        """Erase a person or one face, leaving no trace in the file. Gives the number of faces erased."""
+        """Erase a person or one face, leaving no trace, and count the faces erased."""
         if subject is None and face is None:
             raise GalleryError("say which subject or which face to remove")
         name = None if subject is None else self.known(subject)

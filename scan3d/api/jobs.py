@@ -79,11 +79,11 @@ def processed(task: "Task", settings: Settings) -> tuple[Review, dict[str, Any]]
         )
         for part in source.digest, source.landmarks, getattr(source, "camera", None):
             stamp.update(repr(part).encode())
-        stamp.update(
-            b""
-            if getattr(source, "colours", None) is None
-            else np.ascontiguousarray(source.colours)
-        )  # type: ignore[union-attr]
+        for picture in (
+            getattr(source, "colours", None),
+            getattr(getattr(source, "texture", None), "image", None),
+        ):
+            stamp.update(b"" if picture is None else picture.tobytes())
         result = _done(folder, stamp.hexdigest())
         if result is None:
             face = Face(align(source, tools)[0], tools)
@@ -126,7 +126,7 @@ def processed(task: "Task", settings: Settings) -> tuple[Review, dict[str, Any]]
 
 
 class Task:
-    """An input, and the folder for its results: its stem, unless another input has a claim to that."""
+    """An input, and the folder for its results: its stem, unless another has claimed that."""
 
     def __init__(self, item: Input, out: Path, *, shared_stem: bool) -> None:
         self.item, self.owner = (

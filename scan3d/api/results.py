@@ -24,7 +24,7 @@ class Comparison(decision.Verification):
     tools: Tools = field(kw_only=True, repr=False, compare=False)
 
     def distance_map(self) -> Array:
-        """On the first scan's grid, the mm by which it stands above the second; NaN if unmeasured."""
+        """On the first scan's grid, the mm that it stands above the second, or NaN."""
         return distance_map(*self._scans(), self.tools)
 
     def angle_map(self) -> Array:

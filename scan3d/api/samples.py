@@ -55,7 +55,7 @@ class Capture:
 def plan_set(
     people: int, probes: int, conditions: list[str], seed: int, suffix: str, choices: dict[str, Any]
 ) -> list[Capture]:
-    """One neutral scan of each person, and `probes` for each condition. `choices` overrule a probe's sitting."""
+    """A neutral scan of each person, and `probes` a condition, as far as `choices` allow."""
     if unknown := set(conditions) - set(CONDITIONS):
         raise Scan3dError(
             f"unknown condition {unknown.pop()!r}: use any of {', '.join(CONDITIONS)}"

@@ -125,13 +125,13 @@ def train(
     watch: Watch = lambda results, _: results,
     **changes: Any,
 ) -> tuple[training.Training, list[Scan3dError]]:
-    """Refit the model to labelled scans, into a file for the `model` setting. Also gives the refusals."""
+    """Refit the model to labelled scans, into a file. Also gives the refusals."""
     tools, items = Tools(settings_from(settings, **changes)), _labelled(scans)
     batch = run_batch(
         partial(jobs.faces, settings=tools.settings), items, workers=workers, scheduler=scheduler
     )
     many, refused = _enrolled(items, iter(watch(batch, len(items))), tools)
-    used = np.flatnonzero(many.metric)
+    used = np.flatnonzero(many.metric).tolist()
     with one_thread():
         result = training.train(
             [many.face(i) for i in used], [many.subjects[i] for i in used], tools

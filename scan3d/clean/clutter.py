@@ -19,7 +19,7 @@ SMALLEST_COVER = 60  # pixels
 def uncover(mesh: Mesh, pose: Array) -> tuple[Mesh, Array]:
     """The mesh without pieces that hover before the face at `pose`, and its front view.
 
-    This comes before the close fit, which could bend a brow or a jaw out to meet a fringe or a hand.
+    This comes before the close fit, which could bend a brow or a jaw out to meet them.
     """
     points = move(np.linalg.inv(pose), mesh.points)
     view = front.heights(points, mesh.triangles)

@@ -1,7 +1,8 @@
 """Filters for depth images (height, width) in which NaN marks a missing sample, and stays."""
 
-from functools import cache
+from typing import Any
 
+import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
@@ -10,11 +11,16 @@ from scan3d.core.errors import Scan3dError
 MAD_TO_SIGMA = 1.4826  # for Gaussian noise
 
 
-def median(depth: Array, *, size: int = 3) -> Array:
-    """The median of the measured samples in a square of `size` pixels."""
-    if size % 2 == 0 or not 1 <= size <= 15:
-        raise Scan3dError(f"the median's size must be odd and from 1 to 15, not {size}")
-    return _median(_padded(depth, size // 2), size, _sorting_network(size * size))
+def median(depth: Array, *, passes: int = 1) -> Array:
+    """The median of the measured samples in each 3x3 square; of an even number, the upper one."""
+    for _ in range(passes):
+        depth = _median(_padded(depth, 1), np.float32(0))
+    return depth
+
+
+def near_median(depth: Array, limit: float) -> Array:
+    """Only the samples within `limit` of their median."""
+    return _median(_padded(depth, 1), np.float32(max(limit, 1e-30)))
 
 
 def gaussian(depth: Array, *, width: float = 1.0) -> Array:
@@ -42,68 +48,70 @@ def depth_noise(depth: Array) -> float:
 def _padded(depth: Array, margin: int) -> Array:
     if np.ndim(depth) != 2:
         raise Scan3dError(f"an array of shape {np.shape(depth)} is not a depth image")
-    padded = np.full(np.add(depth.shape, 2 * margin), np.nan, np.float32)
-    padded[margin : margin + depth.shape[0], margin : margin + depth.shape[1]] = depth
-    return padded
-
-
-@cache
-def _sorting_network(count: int) -> Array:
-    """Batcher's comparisons: fixed in advance, so a whole row of windows is sorted at once."""
-    powers = [1 << bit for bit in range(count.bit_length())]
-    pairs = [
-        (i, i + k)
-        for p in powers
-        for k in reversed(powers[: powers.index(p) + 1])
-        for j in range(k % p, count - k, 2 * k)
-        for i in range(j, min(j + k, count - k))
-        if i // (2 * p) == (i + k) // (2 * p)
-    ]
-    return np.array(pairs, np.int64).reshape(-1, 2)
+    return cv2.copyMakeBorder(
+        np.asarray(depth, np.float32), *[margin] * 4, cv2.BORDER_CONSTANT, value=np.nan
+    )
 
 
 @kernel
-def _median(padded: Array, size: int, network: Array) -> Array:
-    height, width = padded.shape[0] - size + 1, padded.shape[1] - size + 1
-    result = np.empty((height, width), np.float32)
-    windows, counts = np.empty((size * size, width), np.float32), np.empty(width, np.int32)
-    for y in range(height):
-        counts[:] = 0
-        for k in range(size * size):
-            source, window = padded[y + k // size, k % size :], windows[k]
-            for x in range(width):
-                measured = source[x] == source[x]
-                window[x] = source[x] if measured else np.float32(np.inf)
-                counts[x] += measured
-        for pair in range(len(network)):
-            low, high = windows[network[pair, 0]], windows[network[pair, 1]]
-            for x in range(width):
-                a, b = low[x], high[x]
-                low[x], high[x] = a if a < b else b, b if a < b else a
-        centre = padded[y + size // 2, size // 2 :]
-        for x in range(width):
-            middle = windows[max(counts[x] - 1, 0) >> 1, x] + windows[counts[x] >> 1, x]
-            result[y, x] = middle / 2 if centre[x] == centre[x] else centre[x]
+def _median(padded: Array, limit: np.float32) -> Array:
+    """Medians or, with a `limit`, the samples that near theirs. No branch, so it is vectorised."""
+
+    def filled(value: float, stand_in: float) -> tuple[float, float]:
+        # Missing samples count as too high and too low in turn, which leaves the middle in place.
+        return (value, stand_in) if value == value else (stand_in, -stand_in)
+
+    def in_order(a: float, b: float, c: float) -> tuple[float, float, float]:
+        return min(min(a, b), c), max(min(a, b), min(max(a, b), c)), max(max(a, b), c)
+
+    def three(row: Array, x: int, stand_in: Any) -> tuple[tuple[float, float, float], float]:
+        a, stand_in = filled(row[x], stand_in)
+        b, stand_in = filled(row[x + 1], stand_in)
+        c, stand_in = filled(row[x + 2], stand_in)
+        return in_order(a, b, c), stand_in
+
+    result = np.empty((padded.shape[0] - 2, padded.shape[1] - 2), np.float32)
+    for y in range(len(result)):
+        above, own, below, out = padded[y], padded[y + 1], padded[y + 2], result[y]
+        for x in range(len(out)):
+            a, stand_in = three(above, x, np.float32(np.inf))
+            b, stand_in = three(own, x, stand_in)
+            c, stand_in = three(below, x, stand_in)
+            low, high = max(max(a[0], b[0]), c[0]), min(min(a[2], b[2]), c[2])
+            middle = in_order(low, in_order(a[1], b[1], c[1])[1], high)[1]
+            centre = own[x + 1]
+            kept = centre if abs(centre - middle) <= limit else np.float32(np.nan)
+            out[x] = middle if (limit == 0) & (centre == centre) else kept
     return result
 
 
 @kernel
-def _bilateral(padded: Array, bell: Array, inverse_step: float) -> Array:
-    size, zero = len(bell), np.float32(0)
-    height, width = padded.shape[0] - size + 1, padded.shape[1] - size + 1
-    result = np.empty((height, width), np.float32)
+def _bilateral(padded: Array, bell: Array, inverse_step: np.float32) -> Array:
+    """Down the columns, then along the rows: nearly the full window's result, in few taps."""
+    reach, zero, one = len(bell) // 2, np.float32(0), np.float32(1)
+    height, width = padded.shape[0] - 2 * reach, padded.shape[1] - 2 * reach
+    result, line = (
+        np.empty((height, width), np.float32),
+        np.full(padded.shape[1], np.nan, np.float32),
+    )
     sums, totals = np.empty(width, np.float32), np.empty(width, np.float32)
     for y in range(height):
-        centre = padded[y + size // 2, size // 2 :]
-        sums[:], totals[:] = 0, 0
-        for k in range(size * size):
-            source, near = padded[y + k // size, k % size :], bell[k // size] * bell[k % size]
+        for down in True, False:
+            centre, out = (
+                (padded[y + reach, reach:], line[reach:]) if down else (line[reach:], result[y])
+            )
+            sums[:], totals[:] = 0, 1
+            for k in range(len(bell)):
+                source, near = padded[y + k, reach:] if down else line[k:], bell[k]
+                for x in range(width if k != reach else 0):
+                    gap = source[x] - centre[x]
+                    alike = one - (gap * inverse_step) * (gap * inverse_step)
+                    weight, gap = (
+                        near * alike * alike if alike > 0 else zero,
+                        gap if alike > 0 else zero,
+                    )
+                    sums[x] += weight * gap
+                    totals[x] += weight
             for x in range(width):
-                gap = source[x] - centre[x]
-                alike = np.float32(1) - (gap * inverse_step) * (gap * inverse_step)
-                weight = near * alike * alike if alike > 0 else zero
-                sums[x] += weight * gap if alike > 0 else zero
-                totals[x] += weight
-        for x in range(width):
-            result[y, x] = centre[x] + sums[x] / totals[x]
+                out[x] = centre[x] + sums[x] / totals[x]
     return result

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scan3d.clean.filters import MAD_TO_SIGMA, depth_noise, median
+from scan3d.clean.filters import MAD_TO_SIGMA, depth_noise, near_median
 from scan3d.core.arrays import Array, kernel
 from scan3d.core.pose import dot
 from scan3d.core.scan import AnyScan, Mesh, RangeImage
@@ -26,7 +26,7 @@ def remove_spikes(scan: AnyScan) -> AnyScan:
 def depth_spikes(depth: Array, pitch: float) -> Array:
     """Which samples of a depth image, `pitch` apart, are far from their local median, or mixed."""
     noise = depth_noise(depth)
-    spikes = np.abs(depth - median(depth)) > SIGMAS * noise + pitch
+    spikes = np.isnan(near_median(depth, SIGMAS * noise + pitch))
     for image, marks in (depth, spikes), (depth.T, spikes.T):
         joined = np.abs(np.diff(image, axis=0)) < SIGMAS * noise + MIXED_PIXEL * pitch
         marks[1:-1] |= ~(joined[1:] | joined[:-1])

@@ -78,7 +78,7 @@ class Lines:
 
     @contextmanager
     def guarding(self, path: str, *, incomparable: bool = False) -> Iterator[None]:
-        """Report a refusal of this input, and go on. A fault of the gallery or the method ends the run."""
+        """Report a refused input, and go on. A fault of the gallery or method ends the run."""
         try:
             yield
         except Scan3dError as error:

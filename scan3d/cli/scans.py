@@ -38,11 +38,9 @@ def process(
         for item in items
     ]
     for done, task in zip(run.each(jobs.processed, tasks, settings=settings), tasks):
-        review, result = (
-            (Review(str(task), b"", "", error=str(done)), {})
-            if isinstance(done, Scan3dError)
-            else done
-        )
+        if isinstance(done, Scan3dError):  # its worker died
+            done = Review(str(task), b"", "", error=str(done)), {}
+        review, result = done
         reviews.append(review)
         if review.quality is None:
             lines.failed(review.name, review.error)
@@ -209,7 +207,5 @@ def view(
 
 
 def _landmark(name: str, found: dict[str, Any]) -> str:
-    return (
-        f"{name} "
-        f"{' '.join(f'{x:.5g}' for x in found['landmarks'][name])}{' (estimated)' * (name in found['estimated'])}"
-    )
+    place = " ".join(f"{x:.5g}" for x in found["landmarks"][name])
+    return f"{name} {place}" + " (estimated)" * (name in found["estimated"])

@@ -12,7 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """Keep linear algebra on one thread: faster at these sizes, and the same on any number of cores."""
+    """Keep linear algebra on one thread: faster at these sizes, and the same on any machine."""
     return _controller().limit(limits=1)
 
 

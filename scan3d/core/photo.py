@@ -62,4 +62,5 @@ class Portrait:
         """Which pixels (..., 2) lie in both the crop and the photo."""
         outer = self.in_photo(pixels)
         inside = (pixels >= 0) & (pixels <= len(self.pixels) - 1)
-        return (inside & (outer >= 0) & (outer <= np.subtract(self.size[::-1], 1))).all(-1)
+        inside &= (outer >= 0) & (outer <= np.subtract(self.size[::-1], 1))
+        return inside[..., 0] & inside[..., 1]

@@ -111,7 +111,7 @@ def verify(probe: AlignedFace, many: Many, own: Array, method: str, far: float) 
 def threshold(far: float, tries: float, kind: str, cohort: Array | None = None) -> float:
     """The score that the best of `tries` strangers reaches with chance `far`.
 
-    `cohort` is the probe's score for each enrolled person: where those run high, so would a stranger's.
+    `cohort` is the probe's score for each person: where those run high, so would a stranger's.
     """
     deviations = -NormalDist().inv_cdf(far / tries)
     limit = deviations * MARGINS[kind]

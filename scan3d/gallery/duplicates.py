@@ -49,7 +49,7 @@ def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
         np.c_[-2 * codes, lengths, best + 1].astype(np.float32),
         np.c_[codes, best + 1, lengths].astype(np.float32),
     )
-    near = []
+    near: list[tuple[float, int, int]] = []
     for row in range(0, len(codes), BLOCK):
         for column in range(row, len(codes), BLOCK):
             squares = left[row : row + BLOCK] @ right[column : column + BLOCK].T
@@ -74,6 +74,6 @@ def _scored_pairs(many: Many) -> Iterator[tuple[int, int, float]]:
     for a, b in sorted(close_pairs(many.rows(CODE)[scans], people[scans])) if len(scans) else ():
         i, j = scans[[a, b]]
         yield i, j, scores("auto", many.face(i), Faces(many.tools, [many.face(j)], [""]))[0]
-    for i in np.flatnonzero(~many.metric):
+    for i in np.flatnonzero(~many.metric).tolist():
         for j, score in enumerate(scores("auto", many.face(i), many)):
             yield i, j, score

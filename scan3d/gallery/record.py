@@ -1,4 +1,4 @@
-"""A face as a gallery keeps it: JSON and PNG, which any later version, or any other tool, can read."""
+"""A face as a gallery keeps it: JSON and PNG, which any later version can read."""
 
 import json
 from dataclasses import asdict

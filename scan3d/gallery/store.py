@@ -1,4 +1,4 @@
-"""The gallery's file: one SQLite database, private to its owner. Its layout is in docs/gallery.md."""
+"""The gallery's file: one private SQLite database, laid out as in docs/gallery.md."""
 
 import os
 import sqlite3
@@ -22,7 +22,8 @@ SCHEMA = (
         metric INTEGER NOT NULL, textured INTEGER NOT NULL, UNIQUE (subject, digest))""",
     """CREATE TABLE records (
         face INTEGER PRIMARY KEY REFERENCES faces ON DELETE CASCADE,
-        details TEXT NOT NULL, radius BLOB NOT NULL, measured BLOB NOT NULL, texture BLOB, photo BLOB)""",
+        details TEXT NOT NULL, radius BLOB NOT NULL, measured BLOB NOT NULL,
+        texture BLOB, photo BLOB)""",
     """CREATE TABLE descriptors (
         key TEXT, face INTEGER REFERENCES faces ON DELETE CASCADE, data BLOB NOT NULL,
         PRIMARY KEY (key, face))""",

@@ -23,6 +23,9 @@ class FaceGoneError(GalleryError):
 
 
 class StoredFaces(Many):
+    ids: Array  # the faces' numbers in the file
+    _edits: int | None
+
     def __init__(self, store: Store, tools: Tools, subject: str | None = None) -> None:
         """All the faces, or one subject's."""
         self._store, self._subject = store, subject

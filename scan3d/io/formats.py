@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,11 @@ def read(
     ):
         data = read_bytes(path)
         given = read_landmarks(landmarks, scan=path) if landmarks else None
-        details = {"name": name, "digest": hashlib.sha256(data).hexdigest(), "landmarks": given}
+        details: dict[str, Any] = {
+            "name": name,
+            "digest": hashlib.sha256(data).hexdigest(),
+            "landmarks": given,
+        }
         if suffix in IMAGE_SUFFIXES:
             camera, image = (Path(p) if p else None for p in (camera, image))
             return replace(read_image(data, path, camera=camera, image=image, kind=kind), **details)

@@ -69,7 +69,7 @@ def _check(layout: dict[str, Any]) -> None:
     within_limit(sum(abs(accessor["count"]) for accessor in accessors) / 6, "triangles")
     if any("bufferView" not in accessor or "sparse" in accessor for accessor in accessors):
         raise ReadError("it has sparse arrays, which are not read; export it without morph targets")
-    nodes, level, total = layout.get("nodes", []), range(len(layout.get("nodes", []))), 0
+    nodes, level, total = layout.get("nodes", []), [*range(len(layout.get("nodes", [])))], 0
     within_limit(len(nodes), "parts")
     for depth in range(len(nodes) + 2):
         level = [child for node in level for child in nodes[node].get("children", [])]

@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -32,11 +33,12 @@ def read_pcd(data: bytes, _: Neighbours) -> Scan:
         raise ValueError("its unpacked size does not match its header")
     if end[1] == b"ascii":  # pypcd4 wants single spaces
         body = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t\r]+", b" ", body))
-    table = PointCloud.from_fileobj(io.BytesIO(b"\n".join([*lines, body]))).pc_data.reshape(-1)
+    stream: Any = io.BytesIO(b"\n".join([*lines, body]))
+    table = PointCloud.from_fileobj(stream).pc_data.reshape(-1)
     if len(table) != header.points:
         raise ValueError("it is cut short")
     points, colours = np.stack([table[axis] for axis in "xyz"], 1), None
-    for name in {"rgb", "rgba"} & set(table.dtype.names):
+    for name in {"rgb", "rgba"} & set(table.dtype.names or ()):
         colours = np.ascontiguousarray(table[name]).view(np.uint8).reshape(-1, 4)[:, 2::-1]
     if header.height <= 1:
         return Cloud(points, colours=colours)

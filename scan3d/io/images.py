@@ -75,7 +75,7 @@ def named_picture(
 ) -> Array | None:
     """The picture that a scan names or, with no name, has beside it. A bad one only adds a note."""
     found = None if name else picture_beside(near.scan)
-    name = name or (found and found.name)
+    name = found.name if found else name
     path = near.find(name, beside) if name else None
     try:
         return None if path is None else read_picture(path)
@@ -96,4 +96,4 @@ def atlas(pictures: list[Array | None], uv: Array, which: Array | int = 0) -> Te
     grey = np.full((1, 1, 3), 128, np.uint8)
     tiles = [Image.fromarray(grey if p is None else p).resize((side, side)) for p in pictures]
     uv[..., 1] = (uv[..., 1].clip(0, 1) + np.reshape(which, (-1, 1))) / len(pictures)
-    return Texture(np.vstack(tiles[::-1]), uv)
+    return Texture(np.vstack([*map(np.asarray, tiles[::-1])]), uv)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -61,7 +62,7 @@ class Input:
         )  # fmt: skip
 
 
-def list_inputs(names: Iterable[str | Path | Input], **defaults: object) -> list[Input]:
+def list_inputs(names: Iterable[str | Path | Input], **defaults: Any) -> list[Input]:
     """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
     inputs = []
     for name in names:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -138,7 +139,7 @@ def _corners(text: bytes, count: int) -> Array:
 def _texture(
     uv: Array, used: Array, materials: list[bytes], libraries: list[bytes], near: Neighbours
 ) -> Texture | None:
-    files = {}
+    files: dict[bytes, Any] = {}
     for library in filter(None, map(near.find, dict.fromkeys(libraries))):
         listed = texture_names(read_bytes(library)) if library.stat().st_size else {}
         files |= {material: (name, library) for material, name in listed.items()}

@@ -16,9 +16,12 @@ def merge(parts: list[Mesh]) -> Scan:
     starts = np.cumsum([0] + [len(part.points) for part in parts])
     points, colours = np.vstack([part.points for part in parts]), None
     if any(part.colours is not None for part in parts):
-        colours = np.vstack([
-            np.full(p.points.shape, GREY, np.uint8) if p.colours is None else p.colours for p in parts
-        ])  # fmt: skip
+        colours = np.vstack(
+            [
+                np.full(p.points.shape, GREY, np.uint8) if p.colours is None else p.colours
+                for p in parts
+            ]
+        )
     triangles = np.vstack([part.triangles + start for part, start in zip(parts, starts)])
     if not len(triangles):
         return Cloud(points, colours=colours)

@@ -116,7 +116,7 @@ def _parse(data: bytes) -> tuple[dict[str, Element], bytes]:
     body, order = memoryview(data)[end.end() + len(start[1]) :], BYTE_ORDERS[encoding]
     elements = {name: e for name, e in elements.items() if e.rows and e.properties}
     if encoding == "ascii":  # once parsed, text is a binary body of doubles
-        body = memoryview(numbers(bytes(body)).view(np.uint8))
+        body = numbers(bytes(body)).view(np.uint8).data
         for element in elements.values():
             element.properties = [
                 (name, "d", length and "d") for name, _, length in element.properties

@@ -45,7 +45,9 @@ def read_point_list(data: bytes, _: Neighbours) -> Scan:
         channels = next(
             (c for c in ("rgb", ("red", "green", "blue")) if columns.keys() >= set(c)), None
         )
-        colours = channels and as_colours(np.stack([columns[name] for name in channels], 1))
+        colours = (
+            as_colours(np.stack([columns[name] for name in channels], 1)) if channels else None
+        )
         return Cloud(np.stack([columns[axis] for axis in "xyz"], 1), colours=colours)
     if (
         table.shape[1] > 3

@@ -33,9 +33,8 @@ def lbp(image: Array, block: int, *, radius: float = 2.0, fuzz: float = 0.0) -> 
     """
     image = image.astype(np.float32)
     rows, columns = np.indices(image.shape, np.float32)
-    shifts = np.float32(
-        radius * np.exp(1j * np.arange(8) * np.pi / 4).view(float).reshape(8, 2)
-    ).round(4)
+    angles = np.arange(8) * np.pi / 4
+    shifts = (radius * np.c_[np.cos(angles), np.sin(angles)]).round(4).tolist()
     around = np.array(
         [
             cv2.remap(image, columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)

@@ -60,7 +60,7 @@ def expression_of(face: AlignedFace, tools: Tools) -> Expression:
 
 
 def _evidence(face: AlignedFace, tools: Tools) -> tuple[Array, Array, Array, Array]:
-    """Slopes, gaps and precision of what the scan or the photo shows, and the weights they are at."""
+    """Slopes, gaps and precision of what the input shows, and the weights they are at."""
     if face.portrait is None:
         linear = Linear.of(face, tools)
         return linear.slopes, linear.gaps, linear.precision(SURFACE_ERROR), linear.weights

@@ -1,4 +1,4 @@
-"""Riccio and Dugelay's geometric invariants: ratios in the photo for a short list, then 3D/2D ones."""
+"""Riccio and Dugelay's invariants: ratios in the photo for a short list, then 3D/2D ones."""
 
 import numpy as np
 
@@ -10,9 +10,15 @@ IN_A_LINE = ("ex_r pu_r en_r ex_l", "ex_r en_r en_l ex_l", "ex_r en_l pu_l ex_l"
 IN_A_PLANE = ("bo_r al_r ls al_l bo_l", "ex_r ch_r pg ch_l ex_l")
 ON_A_HINGE = "en_r al_r n prn al_l en_l"
 BASES = (  # four points that span space, and a fifth
-    "ex_r pu_r ex_l prn n", "bo_r bi_l prn ls en_r", "bo_r bi_r ex_r en_r pu_r", "bi_l bo_l en_l ex_l pu_l",
-    "prn ac_r ac_l ls sn", "ch_r li ls ch_l sto", "n prn ch_r ch_l sn", "pu_r pu_l ls li prn",
-)  # fmt: skip
+    "ex_r pu_r ex_l prn n",
+    "bo_r bi_l prn ls en_r",
+    "bo_r bi_r ex_r en_r pu_r",
+    "bi_l bo_l en_l ex_l pu_l",
+    "prn ac_r ac_l ls sn",
+    "ch_r li ls ch_l sto",
+    "n prn ch_r ch_l sn",
+    "pu_r pu_l ls li prn",
+)
 NAMES = sorted(
     {name for group in (*IN_A_LINE, *IN_A_PLANE, ON_A_HINGE, *BASES) for name in group.split()}
 )

@@ -57,7 +57,7 @@ class Linear:
         )
 
     def precision(self, error: float) -> Array:
-        """Of each sample, if the model errs by `error` mm. That is large, as neighbours err together."""
+        """Of each sample, for a model `error` in mm. That is large: neighbours err together."""
         return self.trust / (error**2 + 0.5 * self.noise**2)
 
     def system(self, precision: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What a face looks like, on the mean head's chart, whether a photo or a scan's texture shows it."""
+"""What a face looks like on the mean head's chart, from a photo or a scan's texture."""
 
 from dataclasses import replace
 from typing import NamedTuple

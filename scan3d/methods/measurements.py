@@ -80,7 +80,7 @@ def asymmetry(face: AlignedFace) -> Measure:
 
 def measurements(face: AlignedFace) -> dict[str, Measure]:
     """The standard set, by names such as "distance ex_r-ex_l"."""
-    found = {}
+    found: dict[str, Measure] = {}
     for measure, groups in (distance, DISTANCES), (geodesic, GEODESICS), (angle, ANGLES):
         found |= {
             f"{measure.__name__} {group.replace(' ', '-')}": measure(face, *group.split())

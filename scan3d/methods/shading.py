@@ -75,7 +75,7 @@ def _seen(probe: AlignedFace, tools: Tools) -> tuple[Portrait, View]:
 
 
 def _by_landmarks(probe: AlignedFace, tools: Tools, rows: Array) -> tuple[Array, Array]:
-    """For each face, given the photo's expression: how far its anchors miss, and the view's change."""
+    """For each face, in the photo's expression: how far its anchors miss; the view's change."""
     (portrait, view), (anchors, errors) = _seen(probe, tools), mesh_anchors(tools.model)
     weights = pose_and_weights(probe, tools)[1]
     own, acting = (

@@ -107,7 +107,7 @@ class _SecondPass:
         self.shares = (1 - self.inverse.diagonal()[self.free :] / SURFACE_DRIFT) / SURFACE_DRIFT
 
     def against(self, face: AlignedFace) -> tuple[float, float]:
-        """The score of the identity that separates the two, and how much of the probe's detail is shared."""
+        """The score of the identity between the two, and how much detail they share."""
         linear, free, precision = self.linear, self.free, self.precision
         (pose, weights), radius = pose_and_weights(face, self.tools), face.measured_radius
         change = np.zeros(len(self.whole), np.float32)
@@ -161,7 +161,7 @@ def _deviations(squares: Any, sharpness: float) -> Any:
 
 
 def _sharpness(shares: Array) -> float:
-    """One over the spread of q among strangers, for whom it is a sum of squares with these means."""
+    """One over the spread of a stranger's q, a sum of squares with these means."""
     return float(shares.sum() / np.sqrt(2 * shares @ shares))
 
 

@@ -93,7 +93,7 @@ def fit_views(
 def view_slopes(view: View, points: Array, directions: Array) -> tuple[Array, Array]:
     """How far points (n, 3) move in mm along `directions` (n, 2) of the picture.
 
-    The first result (n, 7) is for the parameters of `nudged`, the second (n, 3) for the points' own.
+    The first result (n, 7) is for the parameters of `nudged`, the second (n, 3) for the points.
     """
     seen = move(view.pose, points)
     grown = 1 / (1 - view.nearness * seen[:, 2:])
@@ -130,7 +130,7 @@ def facing(view: View, points: Array, normals: Array) -> Array:
 def clue_rows(
     clue: Clues, view: View, weights: Array, count: int, *, patient: bool = False
 ) -> tuple[Array, Array, Array]:
-    """Slopes for the view and `count` modes, gaps in mm, and precision. `patient` trusts outliers."""
+    """Slopes for the view and `count` modes, gaps, and precision. `patient` trusts outliers."""
     points, errors, modes = clue.anchors.at(weights), clue.errors, clue.anchors.modes
     misses = (clue.pixels - view.project(points)) / view.scale
     directions = clue.directions

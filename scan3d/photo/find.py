@@ -62,7 +62,8 @@ def square_around(mesh: Array) -> Square:
     dx, dy = mesh[EYE_CORNERS[1]] - mesh[EYE_CORNERS[0]]
     axes = np.array([[dx, dy], [-dy, dx]]) / max(np.hypot(dx, dy), 1e-9)
     low, high = (mesh @ axes.T).min(0), (mesh @ axes.T).max(0)
-    return Square(*(low + high) / 2 @ axes, (high - low).max(), np.arctan2(dy, dx))
+    x, y = (low + high) / 2 @ axes
+    return Square(x, y, (high - low).max(), np.arctan2(dy, dx))
 
 
 def _confirmed(picture: Pyramid, detection: Detection, angles: tuple[int, ...]) -> list[Found]:

@@ -21,7 +21,7 @@ def harmonics(normals: Array) -> Array:
 
 
 def log_brightness(portrait: Portrait, blur: float) -> Array:
-    """The crop, blurred by `blur` mm, then its slopes to the right and down for each mm: (h, w, 3)."""
+    """The crop, blurred by `blur` mm, and its slopes a mm to the right and down: (h, w, 3)."""
     grey, scale = cv2.cvtColor(portrait.pixels, cv2.COLOR_RGB2GRAY), portrait.view.scale
     level = cv2.GaussianBlur(np.log(grey + np.float32(DARK)), (0, 0), max(blur * scale, 0.3))
     down, across = np.gradient(level)

@@ -12,10 +12,14 @@ from scan3d.core.arrays import Array
 
 DATA = Path(__file__).parent / "data"
 DETECTOR_SIDE, MESH_SIDE = 128, 192
-CELL_CENTRES = np.vstack([
-    (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, axis=0) + 0.5) * DETECTOR_SIDE / cells
-    for cells, each in ((16, 2), (8, 6))
-])  # fmt: skip
+CELL_CENTRES = np.vstack(
+    [
+        (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, axis=0) + 0.5)
+        * DETECTOR_SIDE
+        / cells
+        for cells, each in ((16, 2), (8, 6))
+    ]
+)
 _running = threading.Lock()  # a network keeps its input between two calls
 
 
@@ -71,7 +75,7 @@ def detect(picture: Pyramid, square: Square, least: float) -> list[Detection]:
         found.append(
             Detection(
                 float(logits[best]),
-                Square(*centre, abs(sides[best]), square.angle),
+                Square(centre[0], centre[1], abs(sides[best]), square.angle),
                 np.array(points),
             )
         )

@@ -94,7 +94,9 @@ def _from_landmarks(photo: Photo, picture: Pyramid, model: HeadModel) -> Aligned
     )
     view = first_view(anchors.mean, points, 0)
     nose, above = view.project(np.array([[0.0, 0, -25], [0, 1, -25]]))
-    square = Square(*nose, 150 * view.scale, np.arctan2(above[0] - nose[0], nose[1] - above[1]))
+    square = Square(
+        nose[0], nose[1], 150 * view.scale, np.arctan2(above[0] - nose[0], nose[1] - above[1])
+    )
     settled, mesh, presence = follow(picture, square)
     if (
         presence > PRESENT
@@ -159,7 +161,7 @@ def _face(
     weights: Array,
     residual: float,
 ) -> AlignedFace:
-    portrait = Portrait(pixels, placing, photo.pixels.shape[:2], mesh, {}, view)  # type: ignore[arg-type]
+    portrait = Portrait(pixels, placing, photo.pixels.shape[:2], mesh, {}, view)
     return replace(
         face_of(model, portrait, weights, residual), name=photo.name, digest=photo.digest
     )
@@ -168,7 +170,7 @@ def _face(
 def face_of(
     model: HeadModel, portrait: Portrait, weights: Array, residual: float = 0.0
 ) -> AlignedFace:
-    """The face that a head with these weights gives. The portrait's view is of the model's frame."""
+    """The face of a head with these weights. The portrait's view is of the model's frame."""
     vertices, view, numbers = model.vertices(weights), portrait.view, model.landmark_vertices
     pose = motion(np.eye(3), -model.landmarks(vertices)["prn"])
     samples, normals = sample_surface(model, weights)
@@ -188,8 +190,15 @@ def face_of(
     yaw, pitch, roll = head_angles(view.pose[:3, :3])
     roll -= np.degrees(np.arctan2(portrait.placing[1, 0], portrait.placing[0, 0]))
     return AlignedFace(
-        stepped(radius), measured, texture * measured[..., None], model.landmarks(move(pose, vertices)),
-        estimated=frozenset(model.landmark_names[~shown].tolist()), transform=np.eye(4),
+        stepped(radius),
+        measured,
+        texture * measured[..., None],
+        model.landmarks(move(pose, vertices)),
+        estimated=frozenset(model.landmark_names[~shown].tolist()),
+        transform=np.eye(4),
         quality=Quality(float(seen.mean()), 0.0, residual, yaw, pitch, float(roll)),
-        unit="px", viewpoint=portrait.view.viewpoint, portrait=portrait, fit=fit,
-    )  # fmt: skip
+        unit="px",
+        viewpoint=portrait.view.viewpoint,
+        portrait=portrait,
+        fit=fit,
+    )

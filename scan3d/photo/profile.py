@@ -1,4 +1,4 @@
-"""Fit a head to a profile, where the mesh network fails: by the detector's points, then the outline."""
+"""Fit a head to a profile, where the mesh network fails: by a few points and the outline."""
 
 import cv2
 import numpy as np
@@ -46,7 +46,7 @@ def fit_profile(model: HeadModel, pixels: Array, points: Array) -> tuple[View, A
         np.zeros((1, len(model.modes))),
         cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab),
     )
-    colours = cv2.GaussianBlur(colours * np.float32((1, 2, 2)), (0, 0), 0.8)
+    colours = cv2.GaussianBlur(colours * np.array((1, 2, 2), np.float32), (0, 0), 0.8)
     for reach in REACHES:
         outline, contrast = _outline(model, view, weights[0], colours, side, reach)
         (view,), weights = fit_views(
@@ -74,7 +74,7 @@ def _side_view(marks: Clues, side: int, centre: float) -> View:
 def _outline(
     model: HeadModel, view: View, weights: Array, colours: Array, side: int, reach: float
 ) -> tuple[Clues, float]:
-    """Where the face's front edge is seen: the smoothest path of strong change from the background."""
+    """Where the face's front edge is: the smoothest path of change from the background."""
     vertices = model.vertices(weights)
     seen = view.project(vertices)
     up = unit(view.project(np.array([0.0, 1, 0])) - view.project(np.zeros(3)))

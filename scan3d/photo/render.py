@@ -57,7 +57,7 @@ def render(face: AlignedFace, view: View, light: Array | None = None) -> Array:
 def render_head(
     model: HeadModel, weights: Array, view: View, colours: Array, square: Array
 ) -> Array:
-    """A fitted head wearing colours from the mean head's chart, each seen as squarely as `square`."""
+    """A fitted head in colours from the mean head's chart, seen as squarely as `square`."""
     raster = draw(model.vertices(weights), model.triangles, view)
     x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(model.mean)[0]), -1, 0).astype(np.float32)
     image = cv2.remap(
@@ -71,7 +71,7 @@ def render_head(
 
 
 def seen_well(square: Array) -> Array:
-    """Trust (0 to 1) in colours seen at these cosines. At a glancing angle they may be background."""
+    """Trust (0 to 1) in colours seen at these cosines: glancing ones may be background."""
     return (5 * square - 1).clip(0, 1)
 
 

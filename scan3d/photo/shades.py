@@ -1,4 +1,4 @@
-"""Fit the camera and the light of one photo to many surfaces, and see what each leaves unexplained."""
+"""Fit one photo's camera and light to many surfaces, and see what each leaves unexplained."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,8 @@ def fit_shades(
         .reshape(-1, CAMERA)
     )
     images = [
-        log_brightness(portrait, blur) / np.float32((1, view.scale, view.scale)) for blur in BLURS
+        log_brightness(portrait, blur) / np.array((1, view.scale, view.scale), np.float32)
+        for blur in BLURS
     ]
     misfits, changes, trust = np.empty(len(surfaces)), start.copy(), trust.astype(np.float32)
     for first in range(0, len(surfaces), CHUNK):
@@ -103,7 +104,7 @@ def _table(
     outlier: float,
     shared: float,
 ) -> tuple[Array, Array]:
-    """Weighted rows of view slopes, light slopes and residual; and summed misfit, contrast and trust."""
+    """Weighted rows of slopes and residual; and the sums of misfit, contrast and trust."""
     faces, count, _ = pixels.shape
     table, plain = (
         np.zeros((faces, count, LAST + 1), np.float32),

@@ -91,9 +91,11 @@ def error_curve(trials: Sequence[Trial]) -> tuple[Array, Array]:
         return np.empty(0), np.empty(0)
     thresholds = np.r_[impostors[0], genuine[np.isfinite(genuine)], np.inf]
     thresholds.sort()
-    return 1 - np.searchsorted(impostors, thresholds) / len(impostors), np.searchsorted(
-        genuine, thresholds
-    ) / len(genuine)
+    turned_away, rejected = (
+        np.array(np.searchsorted(scores, thresholds)) / len(scores)
+        for scores in (impostors, genuine)
+    )
+    return 1 - turned_away, rejected
 
 
 def cumulative_match(trials: Sequence[Trial], ranks: int) -> Array:

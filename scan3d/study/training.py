@@ -44,7 +44,7 @@ class Training:
 def train(faces: Sequence[AlignedFace], subjects: Sequence[str], tools: Tools) -> Training:
     """Fit on each half of the people and judge on the other, then fit on everyone."""
     people = np.unique(np.array(subjects, object), return_inverse=True)[1]
-    repeated = np.flatnonzero(np.bincount(people) > 1) if len(people) else []
+    repeated = np.flatnonzero(np.bincount(people) > 1)
     if len(repeated) < LEAST_PEOPLE:
         raise Scan3dError(
             f"training needs 2 or more scans each of {LEAST_PEOPLE} or more people; "

@@ -20,7 +20,7 @@ def run_trial(
     method: str,
     people: Container[str],
 ) -> Trial:
-    """`people` is everyone who was to be enrolled: a refused enrolment makes misses, not strangers."""
+    """`people` were all to be enrolled: a refused enrolment makes misses, not strangers."""
     if isinstance(face, Scan3dError):
         return Trial(
             path, subject, condition, subject in people, -np.inf, np.empty(0), error=str(face)

@@ -68,12 +68,11 @@ def to_open3d(scan: Scan) -> Any:
 
 def to_pyvista(scan: Scan) -> Any:
     shapes, surface = require("pyvista", "view").PolyData, _coloured(scan)
-    is_mesh = isinstance(surface, Mesh)
     made = (
         shapes.from_regular_faces(surface.points, surface.triangles)
-        if is_mesh
+        if isinstance(surface, Mesh)
         else shapes(surface.points)
-    )  # type: ignore[attr-defined]
+    )
     if surface.colours is not None:
         made["colours"] = surface.colours
     return made

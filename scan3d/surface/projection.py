@@ -36,7 +36,7 @@ def local_projection(points: Array, viewpoint: Array | None = None) -> Array:
 
 @kernel
 def _cells(points: Array, normals: Array, neighbours: Array, bias: Array, half: float) -> Array:
-    """For each point, the neighbours behind its cell's sides, anticlockwise; -1 for an open side."""
+    """For each point, the neighbours behind its cell's sides, anticlockwise; -1 if open."""
     rings = np.full((len(points), MOST + 1), -1, np.int32)
     cell, cut = np.empty((MOST + 1, 3)), np.empty((MOST + 1, 3))  # u, v, the side that starts here
     for p in range(len(points)):

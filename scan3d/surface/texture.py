@@ -24,7 +24,7 @@ def with_vertex_colours(mesh: Mesh) -> Mesh:
 def map_texture(
     mesh: Mesh, image: Array | None = None, *, mapping: str = "cylindrical", size: int = 1024
 ) -> Mesh:
-    """Wrap `image` around the mesh (y up, z forward), or bake its own colours `size` pixels wide."""
+    """Wrap `image` around the mesh (y up, z forward), or bake its colours `size` wide."""
     if mapping not in MAPPINGS:
         raise Scan3dError(f"unknown mapping {mapping!r}: use one of {', '.join(MAPPINGS)}")
     low, high = np.nanmin(mesh.points, axis=0), np.nanmax(mesh.points, axis=0)

@@ -29,7 +29,7 @@ def nearest(tree: Tree, queries: Array, count: int = 1, reach: float = np.inf) -
 
 def spacing_of(tree: Tree) -> float:
     """The usual distance between neighbouring points, whether on a grid or strewn at random."""
-    some = tree.points[:: 1 + len(tree.points) // 500]
+    some = tree.points[:: 1 + len(tree.points) // 150]
     eighth = nearest(tree, some, min(9, len(tree.points)))[:, -1]
     return float(np.median(np.linalg.norm(tree.points[eighth] - some, axis=1))) / 1.5
 

@@ -37,6 +37,8 @@ def as_cloud(scan: Scan) -> Cloud:
     """The measured points of any scan."""
     points = scan.points.reshape(-1, 3)
     found = np.flatnonzero(np.isfinite(points @ np.ones(3)))
+    if isinstance(scan, Cloud) and len(found) == len(points):
+        return scan
     colours = None if scan.colours is None else scan.colours.reshape(-1, 3).take(found, axis=0)
     return Cloud(points.take(found, axis=0), colours=colours, **scan.provenance())
 

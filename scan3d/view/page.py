@@ -8,12 +8,15 @@ from pathlib import Path
 from scan3d.io.files import writing
 
 STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; margin: 2em auto; max-width: 1240px; padding: 0 1em }
+body { font: 15px/1.45 system-ui, sans-serif; color: #222;
+  margin: 2em auto; max-width: 1240px; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0 } img { max-width: 100% }
-th, td { padding: .3em .8em; border-bottom: 1px solid #ddd; text-align: left; overflow-wrap: anywhere }
+th, td { padding: .3em .8em; border-bottom: 1px solid #ddd;
+  text-align: left; overflow-wrap: anywhere }
 .cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr)); gap: 12px }
 .wide { grid-template-columns: repeat(auto-fill, minmax(380px, 1fr)) }
-.card { border: 1px solid #ddd; border-radius: 6px; padding: 8px; font-size: 13px; overflow-wrap: anywhere;
+.card { border: 1px solid #ddd; border-radius: 6px; padding: 8px;
+  font-size: 13px; overflow-wrap: anywhere;
   content-visibility: auto; contain-intrinsic-size: auto 280px }
 .card p { margin: .3em 0 } .bad { border: 2px solid #b3261e }
 """

@@ -16,15 +16,19 @@ def noisy(depth, sigma=0.3):
     return depth + np.random.default_rng(0).normal(0, sigma, depth.shape)
 
 
-@pytest.mark.parametrize("size", [1, 3, 5, 7])
-def test_median_equals_the_median_of_what_was_measured(size):
-    rng = np.random.default_rng(size)
-    depth = np.where(rng.random((20, 30)) < 0.2, np.nan, rng.random((20, 30))).astype(np.float32)
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.pad(depth, size // 2, constant_values=np.nan), (size, size)
+@pytest.mark.parametrize("missing", [0, 0.2, 0.7])
+def test_median_equals_the_median_of_what_was_measured(missing):
+    rng = np.random.default_rng(0)
+    depth = np.where(rng.random((20, 50)) < missing, np.nan, rng.random((20, 50))).astype(
+        np.float32
     )
-    found, measured = filters.median(depth, size=size), np.isfinite(depth)
-    assert found[measured] == pytest.approx(np.nanmedian(windows[measured], axis=(1, 2)))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(depth, 1, constant_values=np.nan), (3, 3)
+    )
+    found, measured = filters.median(depth), np.isfinite(depth)
+    assert np.array_equal(
+        found[measured], np.nanquantile(windows[measured], 0.5, axis=(1, 2), method="higher")
+    )
     assert np.isnan(found[~measured]).all()
 
 
