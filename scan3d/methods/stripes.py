@@ -91,27 +91,29 @@ def score(probe: AlignedFace, many: Many) -> Array:
     known = np.isfinite(GRAPH.of(probe, many.tools))
     if known.mean() < 0.15:
         return np.full(len(many), np.nan)
-    within, between = (matrix[np.ix_(known, known)] for matrix in _covariances())
-    metric = np.linalg.inv(within) - np.linalg.inv(within + between)
-    gaps = gaps[:, known]
-    share = np.isfinite(gaps).mean(1)
-    # An edge that only the gallery's face lacks takes its likeliest value, given the others.
-    for row in np.flatnonzero((share < 1) & (share > MOSTLY)):
-        lost = np.isnan(gaps[row])
-        gaps[row, lost] = within[np.ix_(lost, ~lost)] @ np.linalg.solve(
-            within[np.ix_(~lost, ~lost)], gaps[row, ~lost]
-        )
-    return -np.log(
-        ((gaps @ metric) * gaps).sum(1) / share.clip(MOSTLY) ** 2 / (metric * between).sum() + 1e-4
+    gaps, (habits, others, floor) = gaps[:, known], _variation()
+    scaled = habits[:, known] / floor[known]
+    within = np.diag(1 / floor[known]) - scaled.T @ np.linalg.solve(
+        np.eye(len(habits)) + scaled @ habits[:, known].T, scaled
     )
+    # Along these axes, two people differ by `apart` times the variance of one.
+    apart, axes = np.linalg.eigh(others[:, known] @ within @ others[:, known].T)
+    whitening = within @ others[:, known].T @ axes / np.sqrt(1 + apart.clip(0))
+    lost = np.isnan(gaps)
+    gaps, share = np.nan_to_num(gaps), 1 - lost.mean(1)
+    # An edge that only the enrolled face lacks takes its likeliest value, given the others.
+    for row, gone, pull in zip(gaps, lost, gaps @ within):
+        if 0 < gone.mean() < MOSTLY:
+            row[gone] = -np.linalg.solve(within[gone][:, gone], pull[gone])
+    squares = ((gaps @ whitening) ** 2).sum(1) / (apart**2 / (1 + apart)).sum()
+    return np.where(share > MOSTLY, -np.log(squares / share.clip(MOSTLY) ** 2 + 1e-4), np.nan)
 
 
 @cache
-def _covariances() -> tuple[Array, Array]:
-    """Of the difference between two graphs of one person, and what being two people adds."""
+def _variation() -> tuple[Array, Array, Array]:
+    """Factors of how one person's graph varies and of how people's do; each index's own variance."""
     with np.load(DATA / "stripes.npz") as file:
-        within, between = (file[name].astype(float) for name in ("within", "between"))
-        return within.T @ within + np.diag(file["floor"]), between.T @ between
+        return file["within"].astype(float), file["between"].astype(float), file["floor"]
 
 
 def _at_rest(face: AlignedFace, tools: Tools) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
-from scan3d.core.pose import nearest_rotation, unit
+from scan3d.core.pose import head_rotation, motion, move, nearest_rotation, unit
 from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
 from scan3d.surface import cylinder
 from scan3d.surface.normals import grid_normals, vertex_normals
@@ -21,6 +21,7 @@ PAPER = 255
 CLAY = np.array([226, 214, 200])
 LAMP = unit(np.array([0.35, 0.45, 1]))
 MEASURED, ESTIMATED = (20, 130, 60), (225, 110, 0)
+SIDE_VIEW = 50  # degrees; a scan taken from further round is shown from there
 FACE_WIDTH = 215.0  # mm across the picture of a face
 
 
@@ -50,10 +51,16 @@ def painted(face: AlignedFace, colours: Array, side: int = SIDE) -> Array:
 
 
 def portrait(face: AlignedFace, side: int = SIDE, *, landmarks: bool = True) -> Array:
-    """A scan from the front, or a photo's crop. Estimated landmarks are orange rings."""
+    """A cleaned scan, or a photo's crop. Estimated landmarks are orange rings."""
     if face.portrait is None:
-        image = face_picture(face.surface or cylinder.grid_mesh(face.measured_radius), side=side)
-        places = {name: _front(point, side) for name, point in face.points.items()}
+        x, _, z = (0, 0, 1) if face.viewpoint is None else face.viewpoint
+        yaw = np.degrees(np.arctan2(x, z))
+        rotation = head_rotation(-yaw if abs(yaw) > SIDE_VIEW else 0, 0, 0)
+        turning = motion(rotation, rotation @ (0, 0, 40))
+        image = face_picture(
+            (face.surface or cylinder.grid_mesh(face.measured_radius)).moved(turning), side=side
+        )
+        places = {name: _front(move(turning, point), side) for name, point in face.points.items()}
     else:
         image = cv2.resize(face.portrait.pixels, (side, side), interpolation=cv2.INTER_AREA)
         places = {
