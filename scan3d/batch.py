@@ -1,5 +1,6 @@
 """Run one job on many inputs, in order, here or on a Dask cluster. A bad input fails alone."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -115,6 +116,7 @@ def _become_worker() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(100_000)
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     threading.Thread(target=leave_with_parent, daemon=True).start()
 

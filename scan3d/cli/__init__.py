@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -47,6 +49,8 @@ def _start(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing numba makes many objects, and none is garbage
+    atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would slow every start
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
