@@ -13,11 +13,11 @@ from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import move
 from scan3d.core.scan import Mesh, Scan, Texture
+from scan3d.gallery.decision import clearly_another
 from scan3d.io.inputs import list_inputs
 from scan3d.methods.base import Faces, Tools
 from scan3d.methods.fuzzy_lbp import FEATURES, train_svm
 from scan3d.methods.look import look_of
-from scan3d.methods.table import scores
 from scan3d.model.expressions import expression_weights
 from scan3d.photo.frontalize import Frontal, frontal_picture
 from scan3d.photo.reconstruct import joint_fit
@@ -26,7 +26,6 @@ from scan3d.surface import cylinder
 from scan3d.surface.topology import curved_midpoints, keep_vertices, split_edges
 
 MOST_PHOTOS = 3
-TWO_PEOPLE = 1.5  # the score below which two photos are not taken for one person's
 
 
 def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **changes: Any) -> Fusion:
@@ -60,7 +59,7 @@ def reconstruct(
         raise Scan3dError(f"give 1 to {MOST_PHOTOS} photos, not {len(photos)}")
     model, faces = tools.model, [_photographed(photo, tools) for photo in photos]
     for a, b in combinations(faces, 2):
-        if scores("auto", a, Faces(tools, [b], [""]))[0] < TWO_PEOPLE:
+        if clearly_another(a, Faces(tools, [b], [""])):
             raise Scan3dError(
                 f"{b.name}: it does not seem to show the person in {a.name}; "
                 "give photos of one person"

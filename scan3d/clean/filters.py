@@ -42,7 +42,7 @@ def depth_noise(depth: Array) -> float:
     rows = depth[:: 1 + len(depth) // 64]
     rough = np.abs(np.diff(rows, 4, axis=1))
     rough = rough[np.isfinite(rough)]
-    return MAD_TO_SIGMA * float(np.median(rough)) / np.sqrt(70) if rough.size else 0.0
+    return MAD_TO_SIGMA * float(np.median(rough)) / 70**0.5 if rough.size else 0.0
 
 
 def _padded(depth: Array, margin: int) -> Array:

@@ -231,7 +231,7 @@ def compare(
 
 
 def _stored(gallery: "Gallery", subject: str, item: "Input") -> int | None:
-    from scan3d.io.files import read_bytes
+    from scan3d.io.files import DAMAGE, read_bytes
 
     try:
         return (
@@ -239,7 +239,7 @@ def _stored(gallery: "Gallery", subject: str, item: "Input") -> int | None:
             if subject in gallery
             else None
         )
-    except (Scan3dError, OSError, EOFError):
+    except (Scan3dError, *DAMAGE):
         return None  # processing it will say what is wrong
 
 

@@ -18,6 +18,10 @@ NO_EVIDENCE = 0.0  # a stranger's usual score
 MARGINS = {"scan": 1.82, "photo against shape": 1.6, "photo against colour": 1.0}
 COHORT = 12  # people, from which the gallery's own strangers can raise the threshold
 CLEAR_LEAD = 1.0  # over a second person who also passes
+# Below these scores, two faces are clearly not one person's. For photos it goes by the degrees of
+# yaw between them, as one person's photos differ much.
+ANOTHER_SCAN = 2.5
+ANOTHER_PHOTO = {5: 1.2, 20: -0.1, 40: -0.8, 80: -2.5}
 LEAST_COVERAGE = 0.25
 MOST_NOISE = 3.0  # mm
 
@@ -119,6 +123,22 @@ def threshold(far: float, tries: float, kind: str, cohort: Array | None = None) 
         middle, high = np.quantile(cohort[:: 1 + len(cohort) // 20_000], (0.5, 0.84))
         limit = max(limit, middle + deviations * (high - middle))
     return round(float(limit), 4)
+
+
+def clearly_another(face: AlignedFace, many: Many) -> bool:
+    """Whether a face is unlike every one of a few that it can be compared with."""
+
+    def limit(other: AlignedFace) -> float:
+        if face.metric and other.metric:
+            return ANOTHER_SCAN
+        yaws = [0 if own.metric else own.quality.yaw for own in (face, other)]
+        textured = face.texture is not None and other.texture is not None
+        return np.interp(
+            abs(yaws[0] - yaws[1]) if textured else 45, [*ANOTHER_PHOTO], [*ANOTHER_PHOTO.values()]
+        )
+
+    limits = [limit(many.face(i)) for i in range(len(many))]
+    return bool(np.fmax.reduce(scores("auto", face, many) - limits) < 0)
 
 
 def too_poor(face: AlignedFace) -> str | None:

@@ -4,21 +4,16 @@ import hashlib
 import unicodedata
 from dataclasses import dataclass
 
-import numpy as np
-
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.gallery.decision import identify, too_poor
+from scan3d.gallery.decision import clearly_another, identify, too_poor
 from scan3d.gallery.record import pack
 from scan3d.gallery.store import Store
 from scan3d.gallery.stored import StoredFaces
 from scan3d.methods.head import HEAD
 from scan3d.methods.shape import CODE
-from scan3d.methods.table import scores
 
 LONGEST_NAME = 200
-# Below these, a face clearly is not the subject. Photos of one person differ too much to be strict.
-CLEARLY_ANOTHER = {"scan": 2.5, "photo": 0.5}
 SEARCHED_UP_TO = 20_000  # faces; adding to a larger gallery does not read them all for a look-alike
 
 
@@ -53,15 +48,11 @@ def enrol(
     if not force and (reason := too_poor(face)):
         raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
     own = StoredFaces(store, tools, subject).refresh()
-    if len(own) and not force:
-        limits = np.where(
-            own.metric & face.metric, CLEARLY_ANOTHER["scan"], CLEARLY_ANOTHER["photo"]
+    if len(own) and not force and clearly_another(face, own):
+        raise Scan3dError(
+            f"{face.name}: this is clearly not the {subject} who is enrolled; "
+            "choose another name, or pass --force"
         )
-        if np.fmax.reduce(scores("auto", face, own) - limits) < 0:
-            raise Scan3dError(
-                f"{face.name}: this is clearly not the {subject} who is enrolled; "
-                "choose another name, or pass --force"
-            )
     if (
         not len(own)
         and 0 < (store.value("SELECT max(id) FROM faces") or 0) <= SEARCHED_UP_TO

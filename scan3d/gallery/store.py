@@ -52,11 +52,16 @@ class Store:
                 raise GalleryError(
                     f"{path}: there is no such gallery; check the path, or enrol someone"
                 )
+            # An enrolment killed at its very start leaves an empty file; only another may fill it.
+            empty = not create and not self.path.stat().st_size
             self._db = sqlite3.connect(
-                self.path.absolute(), PATIENCE, isolation_level=None, check_same_thread=False
+                ":memory:" if empty else self.path.absolute(),
+                PATIENCE,
+                isolation_level=None,
+                check_same_thread=False,
             )
         try:
-            self._prepare()
+            self._prepare(create=create)
         except BaseException:
             self.close()
             raise
@@ -121,7 +126,7 @@ class Store:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
 
-    def _prepare(self) -> None:
+    def _prepare(self, *, create: bool) -> None:
         for pragma in "foreign_keys", "secure_delete":
             self.value(f"PRAGMA {pragma} = ON")
         if self.value("PRAGMA page_count") == 0 and self.path.stat().st_size != 1:
@@ -129,7 +134,8 @@ class Store:
                 if not self.value(
                     "SELECT count(*) FROM sqlite_master"
                 ):  # another process may have won
-                    self.path.chmod(0o600)
+                    if create:
+                        self.path.chmod(0o600)
                     for statement in SCHEMA:
                         db.execute(statement)
         if self.value("PRAGMA application_id") != APPLICATION:

@@ -76,7 +76,7 @@ def _download(name: str) -> Path:
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise Scan3dError(
-            f"{name}: no ONNX network could be fetched ({cause}); check the name"
+            f"{name}: no ONNX network could be fetched ({cause}); check the name and the connection"
         ) from error
 
 

@@ -12,7 +12,7 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #222;
   margin: 2em auto; max-width: 1240px; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0 } img { max-width: 100% }
 th, td { padding: .3em .8em; border-bottom: 1px solid #ddd;
-  text-align: left; overflow-wrap: anywhere }
+  text-align: left }
 .cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr)); gap: 12px }
 .wide { grid-template-columns: repeat(auto-fill, minmax(380px, 1fr)) }
 .card { border: 1px solid #ddd; border-radius: 6px; padding: 8px;

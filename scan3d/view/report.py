@@ -141,6 +141,7 @@ def _curves(groups: Mapping[str, Sequence[Trial]]) -> bytes:
             roc.step(false_accepts.clip(1e-6), 100 * (1 - misses), where="pre")
             det.step(deviate(false_accepts), deviate(misses), where="pre")
     cmc.set(title="CMC", xlabel="rank", ylabel="identified, %")
+    cmc.set_ylim(min(cmc.get_ylim()[0], 90), 100.5)
     cmc.locator_params("x", integer=True)
     roc.set(
         title="ROC", xlabel="false accept rate", ylabel="verified, %", xscale="log", xlim=(1e-4, 1)

@@ -159,3 +159,10 @@ def test_a_bad_gallery_is_refused_and_left_untouched(gallery_path, fault, messag
     with pytest.raises(GalleryError, match=message), Gallery(gallery_path) as gallery:
         gallery.enroll("eve", made.face(7))
     assert gallery_path.read_bytes() == before
+
+
+def test_an_empty_file_reads_as_no_people_and_is_left_untouched(tmp_path):
+    (tmp_path / "g").touch()
+    with Gallery(tmp_path / "g", create=False) as gallery:
+        assert gallery.subjects() == []
+    assert (tmp_path / "g").read_bytes() == b""

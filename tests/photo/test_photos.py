@@ -166,3 +166,11 @@ def test_dlibs_network_ranks_a_photo_against_textured_scans(gallery_path):
             gallery.identify(made.portrait(1, 1, yaw=12), method="embedding").candidates[0].subject
             == "bo"
         )
+
+
+@pytest.mark.parametrize("yaw", [40, -88])
+def test_a_turned_photo_is_not_taken_for_another_person(yaw, tmp_path):
+    front, turned = made.portrait(2), made.portrait(2, 1, yaw=yaw)
+    assert not scan3d.reconstruct(front, turned, shading=False).metric
+    with scan3d.Gallery(tmp_path / "g") as gallery:
+        assert gallery.enroll("cy", front).new and gallery.enroll("cy", turned).new
