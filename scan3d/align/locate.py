@@ -25,6 +25,7 @@ from scan3d.surface.tree import build_tree
 Result = TypeVar("Result")
 
 DEPTH_SCALES = (1000, 4000, 5000, 10000)  # stored units in a metre, as common sensors have them
+DISTANCES = (200, 2000)  # mm, between which faces are scanned
 SCENE_WIDTHS = (60.0, 250.0, 20_000.0)  # mm: the least, the likeliest and the most
 HEAD_RADIUS = 135.0  # mm about the face's centre
 LEAST_POINTS = 150
@@ -90,35 +91,23 @@ def sightings(scan: Scan, model: HeadModel) -> Iterator[Sighting]:
 
 def _remedy(scan: Scan, model: HeadModel, accept: Callable[[Sighting], object]) -> str:
     """A stated scale is never overruled, but a face at another one tells the user what is wrong."""
-    camera = scan.camera if isinstance(scan, RangeImage) else None
-    if camera is not None:
-        factors = {
-            camera.depth_scale / scale: scale
-            for scale in DEPTH_SCALES
-            if scale != camera.depth_scale
-        }
-        others = (
-            {
-                f'if "depth_scale" in its camera file is {factors[factor]}': scan.moved(
-                    scaling(factor)
-                )
-                for factor in factors
-                if 250 < factor * np.nanquantile(scan.points[..., 2], 0.02) < 2000
-            }
-            if np.isfinite(scan.points).any()
-            else {}
-        )
-    else:
-        others = {
-            f"if its unit is {u}": replace(scan, unit=u)
-            for u in _likely_units(scan)
-            if scan.unit not in (None, u)
-        }
-    for condition, other in others.items():
+    for condition, other in _other_scales(scan):
         with suppress(NoFaceError, StopIteration):
             accept(next(sightings(other, model)))
             return f"it does hold one {condition}, so check that"
     return "scan it again with the nose and eyes in view, or give its landmarks"
+
+
+def _other_scales(scan: Scan) -> Iterator[tuple[str, Scan]]:
+    if isinstance(scan, RangeImage) and scan.camera is not None:
+        depths = scan.depth[np.isfinite(scan.depth)]
+        for scale in DEPTH_SCALES if len(depths) else ():
+            factor = scan.camera.depth_scale / scale
+            if factor != 1 and DISTANCES[0] < factor * np.quantile(depths, 0.02) < DISTANCES[1]:
+                yield f'if "depth_scale" in its camera file is {scale}', scan.moved(scaling(factor))
+    elif scan.unit:
+        units = (unit for unit in _likely_units(scan) if unit != scan.unit)
+        yield from ((f"if its unit is {unit}", replace(scan, unit=unit)) for unit in units)
 
 
 def rough_fits(scan: Scan, model: HeadModel) -> list[HeadFit]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array, kernel
 from scan3d.core.pose import dot
-from scan3d.surface.normals import fit_planes, plane_normals
+from scan3d.surface.normals import fit_planes, plane_normals, tangents
 from scan3d.surface.sampling import voxels
 from scan3d.surface.tree import build_tree, nearest
 
@@ -57,10 +57,7 @@ def _height_maps(
     local = np.empty((points.shape[1], 3))
     for p in range(len(centres)):
         nx, ny, nz = normals[p, 0], normals[p, 1], normals[p, 2]
-        ux, uy, uz = (-ny, nx, 0.0) if abs(nz) < 0.7 else (0.0, -nz, ny)
-        length = np.sqrt(ux * ux + uy * uy + uz * uz)
-        ux, uy, uz = ux / length, uy / length, uz / length
-        vx, vy, vz = ny * uz - nz * uy, nz * ux - nx * uz, nx * uy - ny * ux
+        ux, uy, uz, vx, vy, vz = tangents(nx, ny, nz)
         count, rise, bend_cos, bend_sin = 0, 0.0, 0.0, 0.0
         for i in range(first[p], end[p]):
             x, y = points[0, i] - centres[p, 0], points[1, i] - centres[p, 1]

@@ -16,6 +16,7 @@ from scan3d.core.scan import Mesh, Scan, Texture
 from scan3d.gallery.decision import clearly_another
 from scan3d.io.inputs import list_inputs
 from scan3d.methods.base import Faces, Tools
+from scan3d.methods.classic import crop_picture
 from scan3d.methods.fuzzy_lbp import FEATURES, train_svm
 from scan3d.methods.look import look_of
 from scan3d.model.expressions import expression_weights
@@ -122,7 +123,8 @@ class ExpressionClassifier:
         return str(self.labels[self._margins(self._features(picture)).argmax()])
 
     def _features(self, picture: Source) -> Any:
-        return FEATURES.look.of(_photographed(picture, self._tools), self._tools)
+        # The frontalised face will not do: its chart takes the expression out.
+        return FEATURES.transform(crop_picture(_photographed(picture, self._tools))).ravel()
 
 
 def _photographed(source: Source, tools: Tools) -> AlignedFace:

@@ -5,6 +5,7 @@ import numpy as np
 
 from scan3d.clean.holes import spread
 from scan3d.core.arrays import Array
+from scan3d.core.errors import NoFaceError
 from scan3d.core.pose import move
 from scan3d.core.scan import Mesh
 from scan3d.surface import cylinder, front
@@ -13,6 +14,7 @@ from scan3d.surface.topology import keep_vertices
 SKIN = 5.0  # mm that a face may stand off the head fitted to it
 CLIFF = 2.5  # mm between neighbouring pixels of the front view: steeper than most skin
 HOVERING = 3.0  # mm in front of the face's edge, from which a separate piece covers it
+LEAST_TRIANGLES = 200
 SMALLEST_COVER = 60  # pixels
 
 
@@ -21,6 +23,8 @@ def uncover(mesh: Mesh, pose: Array) -> tuple[Mesh, Array]:
 
     This comes before the close fit, which could bend a brow or a jaw out to meet them.
     """
+    if len(mesh.triangles) < LEAST_TRIANGLES:
+        raise NoFaceError("no face found: its points do not form a surface")
     points = move(np.linalg.inv(pose), mesh.points)
     view = front.heights(points, mesh.triangles)
     window = np.ones((3, 3), np.uint8)

@@ -1,6 +1,5 @@
 """Commands on single faces."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,24 +19,18 @@ def process(
     run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The folder for the results.")]
 ) -> None:
     """Align each scan, and write its mesh, landmarks, maps and pictures."""
-    from scan3d.api import jobs
+    from scan3d.api import outputs
     from scan3d.io.files import writing
     from scan3d.view.contact_sheet import Review, write_contact_sheet
 
     settings, lines, reviews = run.settings(), Lines(run.as_json), []
     items = [
-        i for i in run.inputs(inputs) if i.written in inputs or not jobs.is_result(i.path, out)
+        i for i in run.inputs(inputs) if i.written in inputs or not outputs.is_result(i.path, out)
     ]
     with writing(out / "settings.toml") as path:
         path.write_text(settings.to_toml(), encoding="utf-8")
-    stems = Counter(item.stem.strip(". ")[:100].casefold() for item in items)
-    tasks = [
-        jobs.Task(
-            item, out.absolute(), shared_stem=stems[item.stem.strip(". ")[:100].casefold()] > 1
-        )
-        for item in items
-    ]
-    for done, task in zip(run.each(jobs.processed, tasks, settings=settings), tasks):
+    tasks = outputs.plan_folders(items, out.absolute())
+    for done, task in zip(run.each(outputs.process_into, tasks, settings=settings), tasks):
         if isinstance(done, Scan3dError):  # its worker died
             done = Review(str(task), b"", "", error=str(done)), {}
         review, result = done

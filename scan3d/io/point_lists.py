@@ -28,13 +28,16 @@ def read_point_list(data: bytes, _: Neighbours) -> Scan:
     first = next((i for i, line in enumerate(lines) if _is_point(line)), None)
     if first is None:
         raise ValueError("no line near its start holds x, y and z")
+    header = next((i for i in reversed(range(first)) if _header(lines[i])), None)
+    if header is not None and header < first - 1 and re.search(rb"\d[.,]\d", lines[first - 1]):
+        raise ReadError(f"line {first} is not a point like those after it; mend or remove it")
     body = text.split(b"\n", first)[-1]
     body = re.sub(rb"(?:#|//).*", b"", body)
     sample = [line for line in lines[first:] if _is_point(line)]
     plain = _with_decimal_points(body, b"\n".join(sample)).translate(SEPARATORS)
     table = _table(plain, body, first)
 
-    names = next((names for line in lines[:first][::-1] if (names := _header(line))), None)
+    names = None if header is None else _header(lines[header])
     if names and len(names) < table.shape[1]:
         raise ReadError(
             f"the header names {len(names)} columns but lines hold {table.shape[1]} numbers; "

@@ -37,10 +37,14 @@ def depth_picture(face: AlignedFace, tools: Tools) -> Array:
 def look_picture(face: AlignedFace, tools: Tools) -> Array:
     """The frontalised face in grey, at one brightness."""
     colours, square = look_of(face, tools)
-    grey = _sized(
-        cv2.cvtColor(whole_texture(colours, seen_well(square)), cv2.COLOR_RGB2GRAY)[LOOK_WINDOW]
-    )
-    return grey * 128 / (grey.mean() + 1)
+    return _even_grey(whole_texture(colours, seen_well(square))[LOOK_WINDOW])
+
+
+def crop_picture(face: AlignedFace) -> Array:
+    """A photo's upright face as it is, in grey, at one brightness."""
+    assert face.portrait is not None
+    margin = len(face.portrait.pixels) // 5
+    return _even_grey(face.portrait.pixels[margin:-margin, margin:-margin])
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,11 @@ def cosines(rows: Array, axes: Array) -> Callable[[Array], Array]:
     centre = rows.mean(0)
     known = unit((rows - centre) @ axes.T)
     return lambda own: known @ unit(axes @ (own - centre))
+
+
+def _even_grey(colours: Array) -> Array:
+    grey = _sized(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY))
+    return grey * 128 / (grey.mean() + 1)
 
 
 def _sized(image: Array) -> Array:

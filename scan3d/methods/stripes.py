@@ -111,7 +111,7 @@ def score(probe: AlignedFace, many: Many) -> Array:
 
 @cache
 def _variation() -> tuple[Array, Array, Array]:
-    """Factors of how one person's graph varies and of how people's do; each index's own variance."""
+    """Factors of how one person's graph varies and how people's do; each index's own variance."""
     with np.load(DATA / "stripes.npz") as file:
         return file["within"].astype(float), file["between"].astype(float), file["floor"]
 

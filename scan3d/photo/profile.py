@@ -1,16 +1,18 @@
 """Fit a head to a profile, where the mesh network fails: by a few points and the outline."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import View
-from scan3d.core.pose import head_rotation, motion, unit
+from scan3d.core.pose import head_angles, head_rotation, motion, unit
 from scan3d.model.head import HeadModel
 from scan3d.photo.anchors import Anchors
 from scan3d.photo.camera_fit import USUAL_NEARNESS, Clues, fit_views
 
-PROFILE_YAW = 88.0
+PROFILE_YAW = 84.0
 EAR = np.array([74.0, 18.0, -112.0])  # the left tragus
 POINT_ERRORS = np.array(
     [3.0, 3.0, 4.0, 5.0, 7.0]
@@ -52,7 +54,15 @@ def fit_profile(model: HeadModel, pixels: Array, points: Array) -> tuple[View, A
         (view,), weights = fit_views(
             model, [[marks, outline]], [view], weights, steps=3, resting=True
         )
+        view = _turned_back(view)
     return view, weights[0], contrast
+
+
+def _turned_back(view: View) -> View:
+    """An outline hardly shows yaw, and a fit that overshoots would hide the eye."""
+    yaw, pitch, roll = head_angles(view.pose[:3, :3])
+    rotation = head_rotation(np.clip(yaw, -PROFILE_YAW, PROFILE_YAW), pitch, roll)
+    return replace(view, pose=motion(rotation, view.pose[:3, 3]))
 
 
 def _side_view(marks: Clues, side: int, centre: float) -> View:

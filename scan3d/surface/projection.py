@@ -7,7 +7,7 @@ those that most of their vertices agree on are kept first.
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
-from scan3d.surface.normals import fit_planes, outward
+from scan3d.surface.normals import fit_planes, outward, tangents
 from scan3d.surface.sampling import voxels
 from scan3d.surface.topology import WELD_TOLERANCE
 from scan3d.surface.tree import build_tree, nearest, spacing_of
@@ -41,10 +41,7 @@ def _cells(points: Array, normals: Array, neighbours: Array, bias: Array, half: 
     cell, cut = np.empty((MOST + 1, 3)), np.empty((MOST + 1, 3))  # u, v, the side that starts here
     for p in range(len(points)):
         nx, ny, nz = normals[p, 0], normals[p, 1], normals[p, 2]
-        ux, uy, uz = (-ny, nx, 0.0) if abs(nz) < 0.7 else (0.0, -nz, ny)
-        length = np.sqrt(ux * ux + uy * uy + uz * uz)
-        ux, uy, uz = ux / length, uy / length, uz / length
-        vx, vy, vz = ny * uz - nz * uy, nz * ux - nx * uz, nx * uy - ny * ux
+        ux, uy, uz, vx, vy, vz = tangents(nx, ny, nz)
         sides = 4
         for k in range(4):
             cell[k, 0], cell[k, 1] = half if k < 2 else -half, half if 0 < k < 3 else -half

@@ -114,3 +114,12 @@ def test_a_folders_textures_and_cameras_are_not_inputs(tmp_path):
         "depth.png",
         "visitor.jpg",
     ]
+
+
+@pytest.mark.parametrize("row", [0, 1, 3])
+def test_a_bad_row_of_a_point_list_is_named_wherever_it_stands(row, tmp_path):
+    rows = ["1.5,2.5,3.5"] * 4
+    rows[row] = "about 1.5,2.5,3.5"
+    (tmp_path / "p.csv").write_text("\n".join(["x,y,z", *rows]))
+    with pytest.raises(ReadError, match=f"line {row + 2}"):
+        scan3d.read(tmp_path / "p.csv")

@@ -158,7 +158,9 @@ def test_a_swelling_shows_in_asymmetry_and_in_the_distance_map():
     swollen = scan3d.process(
         replace(mesh, points=mesh.points + swelling[:, None] * scan3d.normals(mesh))
     )
-    gaps = scan3d.compare(swollen, made.face(0)).distance_map()
+    comparison = scan3d.compare(swollen, made.face(0))
+    gaps, angles = comparison.distance_map(), comparison.angle_map()
+    assert np.nanquantile(angles[85:105, 160:185], 0.9) > 3 * np.nanmedian(angles)
     assert (
         np.nanquantile(gaps[85:105, 160:185], 0.97) == pytest.approx(3, abs=0.6)
         and np.nanmedian(np.abs(gaps)) < 0.15

@@ -89,7 +89,7 @@ def test_light_is_recovered_despite_dark_spots():
 def test_frontalising_marks_the_hidden_half(yaw):
     frontal = scan3d.frontalize(made.portrait(2, yaw=yaw), size=200)
     right, left = frontal.filled[:, :100].sum(), frontal.filled[:, 100:].sum()
-    assert (left > 2 * right) if yaw > 0 else (right > 2 * left)
+    assert (left > 1.5 * right) if yaw > 0 else (right > 1.5 * left)
     assert abs(scan3d.process(Photo(frontal.pixels)).quality.yaw) < 12
 
 

@@ -98,6 +98,9 @@ def test_curvature_is_within_3_percent(surface, largest, least, region):
     top = np.linalg.norm(surface.points[:, :2], axis=1).argmin() if region != "peak" else top
     assert bends.maximum[top] == pytest.approx(largest, rel=0.03)
     assert bends.minimum[top] == pytest.approx(least, rel=0.03, abs=5e-4)
+    assert bends.shape_index[top] == pytest.approx(
+        np.arctan2(largest + least, largest - least) * 2 / np.pi, abs=0.03
+    )
     assert REGIONS[bends.regions()[top]] == region
 
 
