@@ -10,7 +10,7 @@ from scan3d.clean.spikes import remove_spikes
 from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import move
-from scan3d.core.scan import MILLIMETRES, Scan
+from scan3d.core.scan import MILLIMETRES, RangeImage, Scan
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.surface.sampling import even_points
@@ -32,7 +32,7 @@ def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFac
 
 def _align(sighting: Sighting, model: HeadModel, settings: Settings) -> AlignedFace:
     head = sighting.head()
-    noise = scan_noise(head)
+    noise, pitch = scan_noise(head), head.pitch if isinstance(head, RangeImage) else 0.0
     head = remove_spikes(head)
     if settings.smoothing != "none" and noise > ROUGH_SURFACE:
         head = smooth(head, method=settings.smoothing)
@@ -40,7 +40,7 @@ def _align(sighting: Sighting, model: HeadModel, settings: Settings) -> AlignedF
 
     tree = build_tree(even_points(mesh, SPACING))
     fit = fit_closely(model, mesh, tree, sighting.fit, view, noise)
-    marks, estimated = place_landmarks(model, fit, tree)
+    marks, estimated = place_landmarks(model, fit, tree, pitch)
     marks, estimated = marks | (mesh.landmarks or {}), estimated.difference(mesh.landmarks or ())
     frame = face_frame(model, fit, marks, tree)
 

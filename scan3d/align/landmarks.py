@@ -18,6 +18,7 @@ SPACING = 1.5  # mm between the points that the head is fitted to
 GIVEN_ERROR = 1.5  # mm
 SPOTTED_ERROR = 0.7  # of the spotter's own figure: one pin must hold against hundreds of samples
 SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
+LIDS_LOST = (1.4, 2.0)  # mm between samples, over which eyelids cease to show
 TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
 
 
@@ -49,17 +50,28 @@ def fit_closely(
 
 
 def place_landmarks(
-    model: HeadModel, fit: HeadFit, tree: Tree
+    model: HeadModel, fit: HeadFit, tree: Tree, pitch: float
 ) -> tuple[dict[str, Array], frozenset[str]]:
-    """The landmarks on the tree's surface, and the names of those that it does not show."""
-    own = model.landmarks(model.vertices(fit.weights))
+    """The landmarks on the tree's surface, and the names of those that it does not show.
+
+    `pitch` is the mm between a range camera's samples, or 0.
+    """
+    own, blur = model.landmarks(model.vertices(fit.weights)), np.interp(pitch, LIDS_LOST, (0, 1))
     own["prn"] = _nose_tip(model, fit, own["prn"])
+    # With no lids to go by, a fit takes the hollow under the brow for the eye.
+    eyes = [name for name in own if name.startswith(("en", "ex", "pu"))]
+    for name, rise in zip(
+        eyes,
+        fit.weights[len(model.expression) :] @ model.identity[:, model.landmark_numbers(eyes), 1],
+    ):
+        own[name][1] -= blur * rise
     points = move(fit.pose, np.array([*own.values()]))
     around = nearest(tree, points, 6)
     seen = np.linalg.norm(tree.points[around[:, 0]] - points, axis=1) < SEEN_WITHIN
     normals = unit(fit_planes(tree.points, around))
     points += normals * (seen * dot(normals, tree.points[around[:, :3]].mean(1) - points))[:, None]
-    return dict(zip(own, points)), frozenset(name for name, shown in zip(own, seen) if not shown)
+    hidden = [name for name, shown in zip(own, seen) if not shown]
+    return dict(zip(own, points)), frozenset(hidden + eyes if blur > 0.5 else hidden)
 
 
 def _nose_tip(model: HeadModel, fit: HeadFit, near: Array) -> Array:

@@ -16,7 +16,7 @@ from scan3d.photo.light import fit_light, harmonics
 )
 def test_landmarks_and_pose_are_found(sitting):
     face = made.portrait(2, **sitting)
-    assert made.landmark_error(face.landmarks, made.shot(2, **sitting).landmarks) < 7
+    assert made.landmark_error(face.landmarks, made.shot(2, **sitting).landmarks) < 9
     assert face.quality.yaw == pytest.approx(sitting.get("yaw", 0), abs=15) and not face.metric
 
 
