@@ -19,6 +19,7 @@ from scan3d.methods.shape import CODE, QUERY, search
 from scan3d.surface.topology import split_edges
 
 TOOLS = Tools(scan3d.Settings())
+PROBES = 200
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
 
 
@@ -32,6 +33,7 @@ def searches(folder: Path) -> np.ndarray:
     asked = [
         item for item in scan3d.list_inputs([folder / "probes.csv"]) if item.condition != "photo"
     ]
+    asked = asked[:: 1 + len(asked) // PROBES]
     queries = [
         (item.subject, QUERY.of(face.aligned, TOOLS))
         for item, face in scan3d.process_all(asked, workers=None)

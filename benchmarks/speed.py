@@ -7,8 +7,10 @@ COMMAND is another matcher with scan3d's `enroll` and `identify` and their JSON 
 
 import argparse
 import json
+import os
 import shlex
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from common import SCAN3D, command, labelled_set, print_row, rows_of, timed
@@ -97,8 +99,9 @@ def main() -> None:
             work, {name: (seconds, judge(result)) for name, (seconds, result) in timings.items()}
         )
     if not options.stages_only:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, chdir(Path.cwd()):
             folder = labelled_set(options.set, Path(scratch), 100, 7)
+            os.chdir(folder)  # a peer may take a manifest's paths from here
             whole_commands(
                 folder,
                 Path(scratch),

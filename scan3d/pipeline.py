@@ -7,7 +7,7 @@ from scan3d.align.quality import assess, scan_noise
 from scan3d.clean.clutter import remove_clutter, uncover
 from scan3d.clean.smoothing import smooth
 from scan3d.clean.spikes import remove_spikes
-from scan3d.core.errors import NoFaceError, about
+from scan3d.core.errors import about
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import move
 from scan3d.core.scan import MILLIMETRES, RangeImage, Scan
@@ -22,11 +22,6 @@ ROUGH_SURFACE = 0.12  # mm of noise, below which smoothing would take only detai
 
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
-        if not scan.metric:
-            raise NoFaceError(
-                "its shape is a guess or an edit, not a scan; "
-                "give the photos or the scan that it came from"
-            )
         return find_face(scan, model, settings.units, lambda seen: _align(seen, model, settings))
 
 

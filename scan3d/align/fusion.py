@@ -58,7 +58,7 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
             f"{scans[0].name}: no face found in this or any other view; add one from the front"
         )
     views = {i: _placed(*head) for i, head in heads.items()}
-    for i in sorted(set(range(len(scans))) - views.keys()):
+    for i in (i for i, scan in enumerate(scans) if i not in heads and scan.metric):
         scan = in_millimetres(scans[i], scans[i].unit or own_unit)
         if (pose := _beside_another(scan, views, places)) is not None:
             places[i], heads[i] = pose, _head(scan, pose)

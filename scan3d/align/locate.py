@@ -67,6 +67,10 @@ def find_face(
     scan: Scan, model: HeadModel, units: str, accept: Callable[[Sighting], Result]
 ) -> Result:
     """What `accept` makes of the likeliest place that it does not refuse with `NoFaceError`."""
+    if not scan.metric:
+        raise NoFaceError(
+            "its shape is a guess or an edit, not a scan; give the photos or the scan it came from"
+        )
     if units != "auto" and scan.unit is None:
         scan = replace(scan, unit=units)
     if scan.landmarks:

@@ -23,7 +23,7 @@ def fuse(
     mapping: Annotated[
         Literal["planar", "cylindrical", "spherical", "box"],
         Option(help="Of the texture, in OBJ and glTF."),
-    ] = "box",
+    ] = "cylindrical",
 ) -> None:
     """Join several views of one head into one model."""
     from scan3d.api import modelling, stages

@@ -87,6 +87,8 @@ class Lines:
             ):
                 raise
             self.failed(path, error)
+        except (ValueError, ArithmeticError, LookupError) as error:
+            self.failed(path, f"{path}: it could not be scored ({error!r}); please report this")
 
     def finish(self, status: int = 0) -> None:
         raise typer.Exit(SOME_REFUSED if self.refused else status)

@@ -58,6 +58,9 @@ class Portrait:
     def in_photo(self, pixels: Array) -> Array:
         return pixels @ self.placing[:, :2].T + self.placing[:, 2]
 
+    def in_crop(self, pixels: Array) -> Array:
+        return np.linalg.solve(self.placing[:, :2], (pixels - self.placing[:, 2]).T).T
+
     def shows(self, pixels: Array) -> Array:
         """Which pixels (..., 2) lie in both the crop and the photo."""
         outer = self.in_photo(pixels)

@@ -7,6 +7,7 @@ import numpy as np
 
 from scan3d.align.fit import sample_surface
 from scan3d.align.frame import head_grid, stepped
+from scan3d.align.landmarks import GIVEN_ERROR
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace, HeadFit, Quality
@@ -24,6 +25,8 @@ from scan3d.surface.normals import vertex_normals
 
 SMALLEST_FACE = 32  # pixels from brow to chin
 CROP = 1.7  # faces: the hair and ears are in, little else is
+PROFILE_CROP = 1.15  # the detector's square is smaller than the mesh's
+FACE_HEIGHT = 150  # mm
 CROP_PIXELS = (160, 448)  # the least and the most
 MESH_DOUBT = 2.5  # the network's errors go together, so each point says less than it seems to
 LEAST_CONTRAST = 0.2  # of a profile's outline
@@ -58,21 +61,20 @@ def process_photo(photo: Photo, model: HeadModel, *, every: bool = False) -> lis
 
 
 def align_found(photo: Photo, picture: Pyramid, found: Found, model: HeadModel) -> AlignedFace:
-    profile = found.mesh is None or is_profile(found.detection.points)
-    square = found.detection.square if profile else found.square
-    pixels, placing = _crop(picture, square._replace(side=square.side * (1.15 if profile else 1)))
-    if found.mesh is None or profile:
-        view, weights, contrast = fit_profile(
-            model, pixels, _in_crop(placing, found.detection.points)
-        )
+    if found.mesh is not None and not is_profile(found.detection.points):
+        face = _from_mesh(model, _crop(picture, found.square), found.mesh)
+    else:
+        square = found.detection.square
+        portrait = _crop(picture, square._replace(side=PROFILE_CROP * square.side))
+        points = portrait.in_crop(found.detection.points)
+        view, weights, contrast = fit_profile(model, portrait.pixels, points)
         if contrast < LEAST_CONTRAST:
             raise NoFaceError(
                 "the face is turned too far, or too little stands out from what is behind it; "
                 "give a photo from nearer the front"
             )
-        return _face(photo, model, pixels, placing, np.empty((0, 2)), view, weights, 0.0)
-    mesh = _in_crop(placing, found.mesh)
-    return _fitted(photo, model, pixels, placing, mesh_clues(model, mesh), mesh)
+        face = face_of(model, replace(portrait, view=view), weights)
+    return replace(face, name=photo.name, digest=photo.digest)
 
 
 def mesh_clues(model: HeadModel, mesh: Array) -> Clues:
@@ -81,44 +83,32 @@ def mesh_clues(model: HeadModel, mesh: Array) -> Clues:
 
 
 def _from_landmarks(photo: Photo, picture: Pyramid, model: HeadModel) -> AlignedFace:
-    given = {
-        k: p
-        for k, p in (photo.landmarks or {}).items()
-        if k in model.landmark_names and len(p) == 2
-    }
+    marks = (photo.landmarks or {}).items()
+    given = {name: p for name, p in marks if name in model.landmark_names and len(p) == 2}
     if len(given) < 4:
         raise NoFaceError("give at least 4 landmarks in pixels, such as ex_r, ex_l, prn and ch_r")
-    anchors, points = (
-        Anchors.at_vertices(model, model.landmark_numbers(given)),
-        np.array([*given.values()]),
-    )
+    anchors = Anchors.at_vertices(model, model.landmark_numbers(given))
+    points = np.array([*given.values()])
     view = first_view(anchors.mean, points, 0)
-    nose, above = view.project(np.array([[0.0, 0, -25], [0, 1, -25]]))
-    square = Square(
-        nose[0], nose[1], 150 * view.scale, np.arctan2(above[0] - nose[0], nose[1] - above[1])
-    )
+    (x, y), above = view.project(np.array([[0.0, 0, -25], [0, 1, -25]]))
+    square = Square(x, y, FACE_HEIGHT * view.scale, np.arctan2(above[0] - x, y - above[1]))
     settled, mesh, presence = follow(picture, square)
-    if (
-        presence > PRESENT
-        and np.hypot(settled.x - square.x, settled.y - square.y) < square.side / 4
-    ):
-        pixels, placing = _crop(picture, settled)
-        mesh = _in_crop(placing, mesh)
-        face = _fitted(photo, model, pixels, placing, mesh_clues(model, mesh), mesh)
+    if presence > PRESENT and np.hypot(settled.x - x, settled.y - y) < square.side / 4:
+        face = _from_mesh(model, _crop(picture, settled), mesh)
     else:
-        pixels, placing = _crop(picture, square)
-        clues = Clues(anchors, _in_crop(placing, points), np.full(len(points), 1.5))
-        face = _fitted(photo, model, pixels, placing, clues, np.empty((0, 2)))
+        portrait = _crop(picture, square)
+        errors = np.full(len(points), GIVEN_ERROR)
+        face = _fitted(model, portrait, Clues(anchors, portrait.in_crop(points), errors))
     assert face.portrait is not None
-    landmarks = face.portrait.landmarks | dict(zip(given, _in_crop(placing, points)))
+    landmarks = face.portrait.landmarks | dict(zip(given, face.portrait.in_crop(points)))
+    portrait, estimated = replace(face.portrait, landmarks=landmarks), face.estimated - {*given}
     return replace(
-        face,
-        portrait=replace(face.portrait, landmarks=landmarks),
-        estimated=face.estimated.difference(given),
+        face, portrait=portrait, estimated=estimated, name=photo.name, digest=photo.digest
     )
 
 
-def _crop(picture: Pyramid, square: Square) -> tuple[Array, Array]:
+def _crop(picture: Pyramid, square: Square) -> Portrait:
+    """The square's surroundings, with no face fitted to them yet."""
     if not square.side >= SMALLEST_FACE:
         raise NoFaceError(
             f"the face is {square.side:.0f} pixels high; "
@@ -126,45 +116,22 @@ def _crop(picture: Pyramid, square: Square) -> tuple[Array, Array]:
         )
     square = square._replace(side=square.side * CROP)
     side = int(np.clip(square.side, *CROP_PIXELS))
-    return picture.crop(square, side, border=cv2.BORDER_REPLICATE), square.placing(side)
+    pixels, size = picture.crop(square, side, border=cv2.BORDER_REPLICATE), picture.levels[0].shape
+    view = View(np.eye(4), 1, 0, (side - 1) / 2)
+    return Portrait(pixels, square.placing(side), (size[0], size[1]), np.empty((0, 2)), {}, view)
 
 
-def _in_crop(placing: Array, pixels: Array) -> Array:
-    return np.linalg.solve(placing[:, :2], (pixels - placing[:, 2]).T).T
+def _from_mesh(model: HeadModel, portrait: Portrait, mesh: Array) -> AlignedFace:
+    portrait = replace(portrait, mesh=portrait.in_crop(mesh))
+    return _fitted(model, portrait, mesh_clues(model, portrait.mesh))
 
 
-def _fitted(
-    photo: Photo, model: HeadModel, pixels: Array, placing: Array, clues: Clues, mesh: Array
-) -> AlignedFace:
-    start = first_view(clues.anchors.mean, clues.pixels, (len(pixels) - 1) / 2)
+def _fitted(model: HeadModel, portrait: Portrait, clues: Clues) -> AlignedFace:
+    start = first_view(clues.anchors.mean, clues.pixels, portrait.view.centre)
     (view,), (weights,) = fit_views(model, [[clues]], [start], np.zeros((1, len(model.modes))))
     misses = np.linalg.norm(view.project(clues.anchors.at(weights)) - clues.pixels, axis=1)
-    return _face(
-        photo,
-        model,
-        pixels,
-        placing,
-        mesh,
-        view,
-        weights,
-        float(np.median(misses) * np.hypot(*placing[0, :2])),
-    )
-
-
-def _face(
-    photo: Photo,
-    model: HeadModel,
-    pixels: Array,
-    placing: Array,
-    mesh: Array,
-    view: View,
-    weights: Array,
-    residual: float,
-) -> AlignedFace:
-    portrait = Portrait(pixels, placing, photo.pixels.shape[:2], mesh, {}, view)
-    return replace(
-        face_of(model, portrait, weights, residual), name=photo.name, digest=photo.digest
-    )
+    residual = float(np.median(misses) * np.hypot(*portrait.placing[0, :2]))
+    return face_of(model, replace(portrait, view=view), weights, residual)
 
 
 def face_of(

@@ -98,6 +98,8 @@ def test_a_reconstruction_never_passes_for_a_scan(suffix, tmp_path):
     scan3d.write(tmp_path / f"a{suffix}", scan3d.reconstruct(made.portrait(0), shading=False))
     with pytest.raises(scan3d.Scan3dError, match="not a scan"):
         scan3d.process(tmp_path / f"a{suffix}")
+    with pytest.raises(NoFaceError):
+        scan3d.fuse([tmp_path / f"a{suffix}"] * 2)
 
 
 def test_photos_of_one_person_are_joined_and_those_of_two_are_refused():
