@@ -63,9 +63,9 @@ def whole_commands(folder: Path, scratch: Path, programs: dict[str, list[str]]) 
             f"{sum(json.loads(line)['status'] == 'ok' for line in lines.splitlines())} taken",
         )
         seconds, lines = command("identify", scratch / name, *paths, "--json", program=program)
+        rankings = (json.loads(line).get("candidates", []) for line in lines.splitlines())
         firsts = [
-            json.loads(line).get("candidates", [{}])[0].get("subject")
-            for line in lines.splitlines()
+            max(own, key=lambda c: c["score"])["subject"] if own else None for own in rankings
         ]
         identified[name] = (
             seconds,

@@ -64,7 +64,7 @@ def enroll(
             for item, name, number in zip(items, names, stored)
             if isinstance(name, str) and number is None
         ]
-        results = run.each(jobs.faces, wanted, settings=settings, search=True)
+        results = run.each(jobs.faces, wanted, settings=settings)
         for item, name, number in zip(items, names, stored):
             with lines.guarding(item.written):
                 if isinstance(name, Scan3dError):

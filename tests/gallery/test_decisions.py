@@ -111,3 +111,9 @@ def test_scans_and_photos_are_identified_against_a_mixed_gallery(tmp_path):
         for person, name in enumerate(["photo", "textured", "bare"]):
             for probe in made.face(person, 1, yaw=15), made.portrait(person, 1, yaw=12):
                 assert gallery.identify(probe).candidates[0].subject == name
+
+
+def test_a_look_alike_is_also_pointed_out_past_the_quick_check_of_codes(gallery, monkeypatch):
+    monkeypatch.setattr("scan3d.gallery.enrolment.FEW", 3)
+    assert gallery.enroll("eve", made.face(7)).looks_like is None
+    assert gallery.enroll("flo", made.face(1, 3, yaw=40)).looks_like == "bo"
