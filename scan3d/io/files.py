@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import struct
+import tokenize
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from scan3d.io.limits import LIMITS, within_limit
 # What parsers raise, ours and other libraries', when bytes are not what they should be.
 DAMAGE = (
     ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, OSError,
-    RuntimeError, SyntaxError, AssertionError, struct.error, zlib.error,
+    RuntimeError, SyntaxError, AssertionError, struct.error, zlib.error, tokenize.TokenError,
 )  # fmt: skip
 
 

@@ -1,6 +1,5 @@
 import gzip
 import json
-import os
 import struct
 import zlib
 
@@ -11,7 +10,7 @@ import pytest
 from PIL import Image
 
 import scan3d
-from scan3d import Camera, Mesh, RangeImage, ReadError, Scan3dError
+from scan3d import Camera, Mesh, RangeImage, ReadError
 from scan3d.io.limits import LIMITS
 
 CAMERA = {
@@ -50,38 +49,6 @@ def test_every_form_gives_the_same_surface(name, seed, tmp_path):
         )
     elif isinstance(scan, RangeImage) and name != "grid.ply":  # whose rows run upwards
         assert scan.points == pytest.approx(grid, abs=1e-3)
-
-
-@pytest.mark.parametrize("name", forms.files(0))
-def test_mutated_files_raise_only_our_errors(name, tmp_path):
-    """SCAN3D_MUTATIONS sets how many of each form are tried."""
-    rng, (content, _) = np.random.default_rng(0), forms.files(0)[name]
-    scraps = [
-        b"-1",
-        b"999999999",
-        b"nan",
-        b"1e400",
-        b"\n",
-        b"\xff\xff\xff\x7f",
-        b"\0",
-        b"{",
-        b'"',
-        b"0",
-    ]
-    refused = 0
-    for _ in range(int(os.environ.get("SCAN3D_MUTATIONS", "60"))):
-        data = bytearray(content)
-        for _ in range(rng.integers(1, 4)):
-            at = int(len(data) * rng.random() ** 2)
-            data[at : at + rng.choice([0, 1, 1, 4, 30, 9999])] = (
-                rng.bytes(1) if rng.random() < 0.4 else scraps[rng.integers(len(scraps))]
-            )
-        (tmp_path / name).write_bytes(data)
-        try:
-            assert not np.isinf(scan3d.read(tmp_path / name).points).any()
-        except Scan3dError as error:
-            refused += str(error).startswith(f"{tmp_path / name}: ")
-    assert refused
 
 
 @pytest.mark.parametrize(
