@@ -14,8 +14,8 @@ from scan3d.methods.table import scores
 
 NO_EVIDENCE = 0.0  # a stranger's usual score
 # Calibration is on simulated faces, and others look more alike. The threshold is raised by this
-# factor, which is the one thing that was set on the test sets: see docs/decisions.md.
-MARGINS = {"scan": 1.82, "photo against shape": 1.6, "photo against colour": 1.0}
+# much, which is the one thing that was set on the test sets: see docs/decisions.md.
+MARGINS = {"scan": 3.37, "photo against shape": 2.46, "photo against colour": 0.0}
 COHORT = 12  # people, from which the gallery's own strangers can raise the threshold
 CLEAR_LEAD = 1.0  # over a second person who also passes
 # Below these scores, two faces are clearly not one person's. For photos it goes by the degrees of
@@ -118,7 +118,7 @@ def threshold(far: float, tries: float, kind: str, cohort: Array | None = None) 
     `cohort` is the probe's score for each person: where those run high, so would a stranger's.
     """
     deviations = -NormalDist().inv_cdf(far / tries)
-    limit = deviations * MARGINS[kind]
+    limit = deviations + MARGINS[kind]
     if cohort is not None and len(cohort) >= COHORT:
         middle, high = np.quantile(cohort[:: 1 + len(cohort) // 20_000], (0.5, 0.84))
         limit = max(limit, middle + deviations * (high - middle))

@@ -10,7 +10,8 @@ from scan3d.photo.networks import Detection, Pyramid, Square, detect, face_mesh
 
 PRESENT = 6.0  # the mesh network's logit, from which its points are trusted
 WORTH_A_LOOK = -0.7  # the detector's logit
-SURE = 0.8  # the detector's logit, from which a face with no mesh is taken for a profile
+TURNED = 0.9  # the logit by which a turned picture must be surer: it fits a profile fairly well
+SURE = 1.1  # the detector's logit, from which a face with no mesh is taken for a profile
 ZOOM = 2.6  # between one size of tile and the next; the detector spans more than this
 SMALLEST_TILE = 130  # pixels
 MOST_TILES = 700
@@ -36,7 +37,12 @@ def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) 
             detections = [d for square in squares for d in detect(picture, square, WORTH_A_LOOK)]
             for detection in sorted(detections, key=lambda d: -d.confidence):
                 if not any(_same(detection.square, face.square) for face in found):
-                    found += _confirmed(picture, detection, (0,) if upright else (0, 90, 180, 270))
+                    faces = _confirmed(picture, detection, (0,) if upright else (0, 90, 180, 270))
+                    found += [
+                        new
+                        for new in faces
+                        if not any(_same(new.square, old.square) for old in found)
+                    ]
             if enough:
                 break
         if found:
@@ -76,7 +82,9 @@ def _confirmed(picture: Pyramid, detection: Detection, angles: tuple[int, ...]) 
         for d in detect(picture, square, WORTH_A_LOOK)
         if _same(d.square, detection.square)
     ]
-    detection = max(again or [detection], key=lambda d: d.confidence)
+    if not again:
+        return []
+    detection = max(again, key=lambda d: d.confidence - TURNED * (d.square.angle != around.angle))
     dx, dy = detection.points[1] - detection.points[0]
     square, mesh, presence = follow(picture, detection.square._replace(angle=np.arctan2(dy, dx)))
     if presence > PRESENT and _same(square, detection.square):

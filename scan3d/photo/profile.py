@@ -28,7 +28,7 @@ def is_profile(points: Array) -> bool:
     """Whether the detector's ears lie close together, and far from its nose."""
     nose, ears = points[2], points[4:]
     return bool(
-        np.linalg.norm(ears[0] - ears[1]) < 0.62 * np.linalg.norm(ears - nose, axis=1).max()
+        np.linalg.norm(ears[0] - ears[1]) < 0.59 * np.linalg.norm(ears - nose, axis=1).max()
     )
 
 

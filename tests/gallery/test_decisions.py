@@ -31,7 +31,7 @@ def test_the_enrolled_are_named_and_strangers_are_not(gallery, sitting):
 @pytest.mark.parametrize("far", [0.01, 0.1])
 def test_the_false_name_rate_does_not_grow_with_the_gallery(people, far):
     best = np.random.default_rng(0).normal(size=(5000, people)).max(1)
-    assert (best >= threshold(far, people, "scan") / MARGINS["scan"]).mean() == pytest.approx(
+    assert (best >= threshold(far, people, "scan") - MARGINS["scan"]).mean() == pytest.approx(
         far, rel=0.4
     )
 
