@@ -1,6 +1,7 @@
 """One person under two names."""
 
 from collections.abc import Iterator
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from scan3d.methods.table import scores
 
 BLOCK = 2048
 NEIGHBOURS = 3  # the closest others of each face are examined
-CLOSE = 4.2  # standard deviations below the usual log distance between codes
+FEW = 60  # faces; among so few, the closest are examined however far apart
+CHANCE_PAIRS = 400  # at most about so many pairs of strangers are let through to the second pass
 
 
 class Duplicate(NamedTuple):
@@ -41,10 +43,10 @@ def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
         return []
     lengths, best = (codes**2).sum(1), np.zeros(len(codes), int)
     a, b = np.random.default_rng(0).integers(len(codes), size=(2, 4000))
-    low, middle = np.quantile(
-        np.log(((codes[a] - codes[b]) ** 2).sum(1) + 1e-6)[a != b], (0.16, 0.5)
-    )
-    limit = np.inf if len(codes) <= 60 else np.exp(middle - CLOSE * (middle - low))
+    low, middle = np.quantile(np.cbrt(((codes[a] - codes[b]) ** 2).sum(1))[a != b], (0.16, 0.5))
+    share = min(len(codes) / 4, CHANCE_PAIRS) / (len(codes) * (len(codes) - 1) / 2)
+    limit = (middle + NormalDist().inv_cdf(share) * (middle - low)) ** 3  # cube roots are normal
+    limit = np.inf if len(codes) <= FEW else limit
     left, right = (
         np.c_[-2 * codes, lengths, best + 1].astype(np.float32),
         np.c_[codes, best + 1, lengths].astype(np.float32),

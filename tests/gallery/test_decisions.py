@@ -94,7 +94,8 @@ def test_close_pairs_are_found_across_blocks():
     rng = np.random.default_rng(0)
     codes = rng.normal(size=(5000, 128)).astype(np.float32)
     codes[[4900, 11]] = codes[[7, 10]] + 0.4 * rng.normal(size=(2, 128))
-    assert set(close_pairs(codes, np.arange(5000))[:2]) == {(7, 4900), (10, 11)}
+    pairs = close_pairs(codes, np.arange(5000))
+    assert set(pairs[:2]) == {(7, 4900), (10, 11)} and len(pairs) < 2000
 
 
 def test_another_persons_face_is_not_merged_unless_forced(gallery):
