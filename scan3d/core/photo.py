@@ -29,11 +29,10 @@ class View:
 
     def project(self, points: Array) -> Array:
         """Pixels (..., 2), column first, of points (..., 3)."""
-        seen = move(self.pose, points)
-        return (
-            seen[..., :2] * (self.scale, -self.scale) / (1 - self.nearness * seen[..., 2:])
-            + self.centre
-        )
+        x, y, z = self.pose[:3, :3] @ points.reshape(-1, 3).T + self.pose[:3, 3:]
+        grown = self.scale / (1 - self.nearness * z)
+        pixels = np.stack([self.centre + x * grown, self.centre - y * grown], 1)
+        return pixels.reshape(*points.shape[:-1], 2)
 
     @property
     def viewpoint(self) -> Array:

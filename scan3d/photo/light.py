@@ -12,12 +12,12 @@ from scan3d.model.head import HeadModel
 DARK = 8.0  # grey levels added before the logarithm, which would otherwise magnify noise
 
 
-def harmonics(normals: Array) -> Array:
-    """The 9 terms (..., 9) for unit normals (..., 3)."""
-    x, y, z = np.moveaxis(normals, -1, 0)
-    return np.stack(
-        [np.ones_like(x), x, y, z, x * y, x * z, y * z, x * x - y * y, 3 * z * z - 1], -1
-    )
+def harmonics(normals: Array, more: Array | None = None) -> Array:
+    """The 9 terms (..., 9) for unit normals (..., 3), and after them any `more`."""
+    x, y, z = np.ascontiguousarray(np.moveaxis(normals, -1, 0))
+    terms = [np.ones_like(x), x, y, z, x * y, x * z, y * z, x * x - y * y, 3 * z * z - 1]
+    terms += [] if more is None else [*np.moveaxis(more, -1, 0)]
+    return np.ascontiguousarray(np.moveaxis(np.array(terms), 0, -1))
 
 
 def log_brightness(portrait: Portrait, blur: float) -> Array:

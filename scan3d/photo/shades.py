@@ -59,7 +59,7 @@ def fit_shades(
         points, normals = surfaces[chunk, :, :3], surfaces[chunk, :, 3:]
         places, terms = (
             view.project(points).astype(np.float32),
-            np.dstack([harmonics(normals), points * grain.falloff]),
+            harmonics(normals, points * grain.falloff),
         )
         light = np.zeros((len(points), LIGHT), np.float32)
         for number, image in enumerate(images):
