@@ -106,11 +106,7 @@ class Face:
         colours = self._vertex_colours(move(pose, model.vertices(weights)))
         if expression is not None:
             weights[: len(model.expression)] = expression_weights(model, expression, strength)
-        vertices = (
-            model.vertices(weights)
-            + age * model.direction("age")
-            + weight * model.direction("weight")
-        )
+        vertices = model.edited(weights, age, weight)
         metric = self.metric and (expression, age, weight) == (None, 0, 0)
         return Mesh(
             move(pose, vertices),

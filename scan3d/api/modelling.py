@@ -20,6 +20,7 @@ from scan3d.methods.classic import crop_picture
 from scan3d.methods.fuzzy_lbp import FEATURES, train_svm
 from scan3d.methods.look import look_of
 from scan3d.model.expressions import expression_weights
+from scan3d.model.head import above_neck
 from scan3d.photo.frontalize import Frontal, frontal_picture
 from scan3d.photo.reconstruct import joint_fit
 from scan3d.photo.render import seen_well, whole_texture
@@ -76,10 +77,7 @@ def reconstruct(
     weights = faces[0].fit.weights.copy()
     if expression is not None:
         weights[: len(model.expression)] = expression_weights(model, expression)
-    vertices = move(
-        faces[0].fit.pose,
-        model.vertices(weights) + age * model.direction("age") + weight * model.direction("weight"),
-    )
+    vertices = move(faces[0].fit.pose, model.edited(weights, age, weight))
     triangles, ends = split_edges(model.triangles, len(vertices))
     vertices = np.vstack([vertices, curved_midpoints(vertices, model.triangles, ends)])
     mean = np.vstack([model.mean, model.mean[ends].mean(1)])
@@ -92,9 +90,7 @@ def reconstruct(
         unit="mm",
         metric=False,
     )
-    return keep_vertices(
-        mesh, (np.abs(uv - 0.5) < (0.46, 0.5)).all(1) & (mean @ (0, 1, 0.55) > -112)
-    )
+    return keep_vertices(mesh, (np.abs(uv - 0.5) < (0.46, 0.5)).all(1) & above_neck(mean))
 
 
 def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Frontal:

@@ -16,6 +16,11 @@ from scan3d.core.errors import ReadError
 DATA = Path(__file__).parent / "data"
 
 
+def above_neck(points: Array) -> Array:
+    """Which places (..., 3) on the mean head lie above a cut that slopes up from under the chin."""
+    return points @ (0, 1, 0.55) > -112
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class HeadModel:
     """head = mean + identity weights · identity + expression weights · expression, in mm."""
@@ -48,6 +53,12 @@ class HeadModel:
 
     def direction(self, name: str) -> Array:
         return self.directions[self.direction_names.tolist().index(name)]
+
+    def edited(self, weights: Array, age: float, weight: float) -> Array:
+        """`vertices`, made older or heavier (1) or the reverse (-1)."""
+        return (
+            self.vertices(weights) + age * self.direction("age") + weight * self.direction("weight")
+        )
 
     def region(self, name: str) -> Array:
         return self.albedo[self.albedo_names.tolist().index(name)]

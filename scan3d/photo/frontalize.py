@@ -6,7 +6,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
-from scan3d.model.head import HeadModel
+from scan3d.model.head import HeadModel, above_neck
 from scan3d.photo.lift import lift
 from scan3d.photo.render import BACKGROUND, draw, front_view, seen_well, whole_texture
 
@@ -21,7 +21,7 @@ def frontal_picture(model: HeadModel, face: AlignedFace, size: int) -> Frontal:
     assert face.portrait is not None and face.fit is not None
     pose, weights, view = face.fit.pose, face.fit.weights, front_view(size)
     vertices = model.vertices(weights)
-    on_head = (model.mean[model.triangles] @ (0, 1, 0.55) > -112).all(1)
+    on_head = above_neck(model.mean[model.triangles]).all(1)
     chart = draw(vertices, model.triangles[on_head], view.of(pose))
     colours, square = lift(model, face.portrait, pose, weights, chart)
     trust = seen_well(square)
