@@ -5,6 +5,7 @@ import numpy as np
 
 from scan3d.align.fit import sample_surface
 from scan3d.align.rigid import procrustes, slide
+from scan3d.clean.clutter import FACE_MARGIN
 from scan3d.clean.holes import fill_holes
 from scan3d.core.arrays import Array
 from scan3d.core.face import RADIUS_STEP, HeadFit
@@ -17,7 +18,6 @@ from scan3d.surface.tree import Tree
 RIGID_LANDMARKS = ("n", "prn", "sn", "en_r", "en_l", "ex_r", "ex_l", "al_r", "al_l")
 RIGID_SAMPLES = 700
 OPEN_MOUTH = 4.0  # mm more between the lips than at rest
-FACE_MARGIN = 19  # cells around the model's samples that still count as face
 
 
 def face_frame(model: HeadModel, fit: HeadFit, marks: dict[str, Array], tree: Tree) -> Array:
@@ -34,14 +34,24 @@ def face_frame(model: HeadModel, fit: HeadFit, marks: dict[str, Array], tree: Tr
     return frame
 
 
+def face_outline(model: HeadModel, fit: HeadFit) -> Array:
+    """The grid's cells that the face of a head fitted in the face frame covers."""
+    samples = model.at_samples(model.vertices(fit.weights))
+    pixels = cylinder.unwrap(move(fit.pose, samples))[0]
+    outline = np.zeros(cylinder.SHAPE, np.uint8)
+    cv2.fillConvexPoly(outline, cv2.convexHull(pixels.astype(np.int32)), 1)
+    return outline > 0
+
+
+def head_radii(model: HeadModel, fit: HeadFit) -> Array:
+    """A head fitted in the face frame, on the grid."""
+    return -cylinder.draw(move(fit.pose, model.vertices(fit.weights)), model.triangles).depth
+
+
 def head_grid(model: HeadModel, fit: HeadFit) -> Array:
-    """The radii of a head fitted in the face frame, as far as its face reaches."""
-    pixels = cylinder.unwrap(move(fit.pose, sample_surface(model, fit.weights)[0]))[0]
-    face = np.zeros(cylinder.SHAPE, np.uint8)
-    cv2.fillConvexPoly(face, cv2.convexHull(pixels.astype(np.int32)), 1)
-    face = cv2.dilate(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (FACE_MARGIN,) * 2))
-    radius = -cylinder.draw(move(fit.pose, model.vertices(fit.weights)), model.triangles).depth
-    return np.where(face, radius, np.nan)
+    """`head_radii`, as far as the face reaches."""
+    face = cylinder.widened(face_outline(model, fit), FACE_MARGIN)
+    return np.where(face, head_radii(model, fit), np.nan)
 
 
 def resample(mesh: Mesh, marks: dict[str, Array], holes: str) -> tuple[Array, Array, Array | None]:

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align import landmarks
-from scan3d.align.locate import Sighting, find_face, in_millimetres, within
-from scan3d.align.quality import scan_noise
+from scan3d.align.locate import within
+from scan3d.align.quality import noise_and_spacing
 from scan3d.align.rigid import slide
+from scan3d.align.search import find_face
+from scan3d.align.size import in_millimetres
 from scan3d.align.views import SPACING, PlacedView, align_together
-from scan3d.clean.clutter import uncover
 from scan3d.clean.smoothing import denoise
 from scan3d.clean.spikes import remove_spikes
 from scan3d.core.arrays import Array
-from scan3d.core.errors import NoFaceError, Scan3dError
+from scan3d.core.errors import NoFaceError, Scan3dError, about
 from scan3d.core.pose import dot, move, unit
 from scan3d.core.scan import Cloud, Mesh, Scan
+from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.sampling import even_points, voxels
@@ -38,28 +39,22 @@ class Fusion:
     dropped: dict[int, str]  # why each other view was left out
 
 
-def fuse_views(scans: Sequence[Scan], model: HeadModel, units: str) -> Fusion:
-    def accept(sighting: Sighting) -> tuple[str, Array]:
-        mesh, view = uncover(triangulate(denoise(sighting.head())), sighting.fit.pose)
-        fit = landmarks.fit_closely(
-            model, mesh, build_tree(even_points(mesh, landmarks.SPACING)), sighting.fit, view, 0
-        )
-        return sighting.unit, np.linalg.inv(fit.pose)
-
-    places, heads = {}, {}
+def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> Fusion:
+    places, heads, refusals = {}, {}, []
     for i, scan in enumerate(scans):
         try:
-            own_unit, places[i] = find_face(scan, model, units, accept)
-        except NoFaceError:
+            with about(scan.name):
+                found = find_face(scan, model, settings)
+        except NoFaceError as refusal:
+            refusals.append(refusal)
             continue
-        heads[i] = _head(in_millimetres(scan, own_unit), places[i])
+        places[i] = np.linalg.inv(found.face.fit.pose)
+        heads[i] = _head(in_millimetres(scan, found.scale), places[i])
     if not heads:
-        raise NoFaceError(
-            f"{scans[0].name}: no face found in this or any other view; add one from the front"
-        )
+        raise NoFaceError(f"{refusals[0]}. No other view has a face to go by")
     views = {i: _placed(*head) for i, head in heads.items()}
     for i in (i for i, scan in enumerate(scans) if i not in heads and scan.metric):
-        scan = in_millimetres(scans[i], scans[i].unit or own_unit)
+        scan = in_millimetres(scans[i], scans[i].millimetres or found.scale)
         if (pose := _beside_another(scan, views, places)) is not None:
             places[i], heads[i] = pose, _head(scan, pose)
             views[i] = _placed(*heads[i])
@@ -85,7 +80,7 @@ def _head(scan: Scan, pose: Array) -> tuple[Mesh, float]:
     head = keep_vertices(
         scan, within(scan.points, move(np.linalg.inv(pose), HEAD_CENTRE), HEAD_RADIUS)
     )
-    noise = scan_noise(head)
+    noise, _ = noise_and_spacing(head)
     mesh = with_vertex_colours(triangulate(denoise(head) if noise > 0.3 else remove_spikes(head)))
 
     return facing_outwards(mesh.moved(pose)), noise

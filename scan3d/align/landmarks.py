@@ -2,51 +2,17 @@
 
 import numpy as np
 
-from scan3d.align.fit import FINE, Pins, fit_head
-from scan3d.align.quality import NOT_A_FACE, check_face, oddness
-from scan3d.align.spotter import SPOTTED, spot
 from scan3d.core.arrays import Array
-from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, move, unit
-from scan3d.core.scan import Mesh
 from scan3d.model.head import HeadModel
 from scan3d.surface.normals import fit_planes
 from scan3d.surface.tree import Tree, nearest
 
 SPACING = 1.5  # mm between the points that the head is fitted to
-GIVEN_ERROR = 1.5  # mm
-SPOTTED_ERROR = 0.7  # of the spotter's own figure: one pin must hold against hundreds of samples
 SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
 LIDS_LOST = (1.4, 2.0)  # mm between samples, over which eyelids cease to show
 TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
-
-
-def fit_closely(
-    model: HeadModel, mesh: Mesh, tree: Tree, rough: HeadFit, view: Array, noise: float
-) -> HeadFit:
-    """Refine a rough fit on the mesh, guided by its given landmarks or by those spotted in `view`.
-
-    What turns out not to be a face is refused.
-    """
-    odd = 0.0
-    if mesh.landmarks:
-        places = np.array([*mesh.landmarks.values()])
-        pins = Pins([*mesh.landmarks], places, np.eye(3), np.full(places.shape, GIVEN_ERROR))
-    else:
-        start = model.vertices(rough.weights)[model.landmark_numbers(SPOTTED)]
-        places, errors = spot(view, start[:, :2])
-        if (odd := oddness(errors, noise)) == 1:
-            raise NoFaceError(NOT_A_FACE)
-        pins = Pins(
-            SPOTTED,
-            move(rough.pose, np.c_[places, start[:, 2]]),
-            rough.pose[:3, :2].T,
-            SPOTTED_ERROR * errors,
-        )
-    fit = fit_head(model, tree, rough, FINE, spacing=SPACING, viewpoint=mesh.viewpoint, pins=pins)
-    check_face(model, fit, odd)
-    return fit
 
 
 def place_landmarks(

@@ -10,7 +10,7 @@ from scan3d.core.face import HeadFit, Quality
 from scan3d.core.pose import head_angles, nearest_rotation, unit
 from scan3d.core.scan import RangeImage, Scan
 from scan3d.model.head import HeadModel
-from scan3d.surface.tree import build_tree, nearest
+from scan3d.surface.tree import build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
 SEEN = 0.25  # the trust from which a sample counts as measured
@@ -30,12 +30,16 @@ def oddness(errors: Array, noise: float) -> float:
     return float(np.interp(doubt, DOUBTS, (0, 1)))
 
 
-def check_face(model: HeadModel, fit: HeadFit, odd: float) -> None:
-    """Refuse a fit that rests on too little, or that had to bend past any human face."""
+def check_coverage(model: HeadModel, fit: HeadFit) -> None:
+    """Refuse a fit that rests on too little."""
     x, y, _ = np.abs(model.samples - (0, 20, 0)).T
     seen, features = fit.trust > SEEN, (x < 45) & (y < 32)
     if seen.mean() < LEAST_COVERAGE or seen[features].mean() < LEAST_FEATURES:
         raise NoFaceError(f"no face found: the likeliest place shows only {seen.mean():.0%} of one")
+
+
+def check_strain(model: HeadModel, fit: HeadFit, odd: float) -> None:
+    """Refuse a fit that had to bend past any human face."""
     strain = np.interp(
         np.sqrt(np.mean(fit.weights[len(model.expression) :][:BROAD_MODES] ** 2)), STRAINS, (0, 1)
     )
@@ -43,10 +47,10 @@ def check_face(model: HeadModel, fit: HeadFit, odd: float) -> None:
         raise NoFaceError(NOT_A_FACE)
 
 
-def scan_noise(scan: Scan) -> float:
-    """The noise of one sample, in the scan's unit, before any smoothing."""
+def noise_and_spacing(scan: Scan) -> tuple[float, float]:
+    """The noise of one sample, and the usual distance between two, in the scan's unit."""
     if isinstance(scan, RangeImage):
-        return depth_noise(scan.depth)
+        return depth_noise(scan.depth), scan.pitch
     points = as_cloud(scan).points
     # A slab through the middle holds enough neighbourhoods, and spares a tree of everything.
     along = points[:, points[:: 1 + len(points) // 1000].std(0).argmax()]
@@ -54,7 +58,7 @@ def scan_noise(scan: Scan) -> float:
     low, high = np.quantile(along[:: 1 + len(points) // 5000], (0.5 - share, 0.5 + share))
     tree = build_tree(points[(along >= low) & (along <= high)])
     around = nearest(tree, tree.points[:: 1 + len(tree.points) // 400], min(7, len(tree.points)))
-    return float(np.median(surface_noise(tree.points, around)))
+    return float(np.median(surface_noise(tree.points, around))), spacing_of(tree)
 
 
 def assess(fit: HeadFit, noise: float, viewpoint: Array | None) -> Quality:

@@ -44,7 +44,7 @@ def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **change
             )
     if len(scans) < 2:
         raise Scan3dError("fusing needs at least 2 views")
-    return fuse_views(scans, tools.model, tools.settings.units)
+    return fuse_views(scans, tools.model, tools.settings)
 
 
 def reconstruct(

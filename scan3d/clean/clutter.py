@@ -1,67 +1,66 @@
-"""Hair, hands, shoulders and walls: whatever is not the fitted head."""
+"""Cut a scan down to the face: without shoulders, walls, and specks that are not joined to it."""
 
 import cv2
 import numpy as np
 
-from scan3d.clean.holes import spread
+from scan3d.clean.occluders import HAIRY, Joins
 from scan3d.core.arrays import Array
-from scan3d.core.errors import NoFaceError
-from scan3d.core.pose import move
 from scan3d.core.scan import Mesh
-from scan3d.surface import cylinder, front
+from scan3d.surface import cylinder
 from scan3d.surface.topology import keep_vertices
 
-SKIN = 5.0  # mm that a face may stand off the head fitted to it
-CLIFF = 2.5  # mm between neighbouring pixels of the front view: steeper than most skin
-HOVERING = 3.0  # mm in front of the face's edge, from which a separate piece covers it
-LEAST_TRIANGLES = 200
-SMALLEST_COVER = 60  # pixels
+FACE_MARGIN = 9  # cells around the outline that still count as face
+DEEPEST = 35.0  # mm under the head's surface; a cleft or a wound reaches no further
+LEAST_RADIUS = 40.0  # mm from the grid's axis; nearer lies only what closes a mesh's neck
+SWELLING_FOOT = 22  # cells around a swelling, which it may push out of the outline, or overhang
+PARTLY, MOSTLY = 0.25, 0.8  # a hairline has level skin along half of its border
+BY_THE_CHIN = (cylinder.HEIGHTS[:, None] < 0) & (np.abs(cylinder.ANGLES) < np.radians(35))
 
 
-def uncover(mesh: Mesh, pose: Array) -> tuple[Mesh, Array]:
-    """The mesh without pieces that hover before the face at `pose`, and its front view.
+def sure_skin(points: Array, joins: Joins, outline: Array) -> Array:
+    """Which points in the frame of `joins` are skin of the face, wherever the model lies."""
+    pixels, radius = cylinder.unwrap(points)
+    cells = cylinder.cells(points)
+    rows = pixels[:, 1]
+    hairless = outline & ~HAIRY
+    joined = (joins.skin & hairless)[cells]
+    hollow = hairless[cells] & ~joins.covered[cells] & (radius < joins.skin_radius[cells])
+    hollow &= radius > joins.skin_radius[cells] - DEEPEST
 
-    This comes before the close fit, which could bend a brow or a jaw out to meet them.
+    under_chin = cylinder.widened(outline, 2 * FACE_MARGIN) & BY_THE_CHIN
+    swellings = _swellings(joins, hairless | under_chin)
+    swellings |= joins.proud & outline & BY_THE_CHIN  # there it may run on into a thick neck
+    at_swelling = cylinder.widened(swellings, SWELLING_FOOT)[cells] & (radius > LEAST_RADIUS)
+    at_swelling &= (rows > -FACE_MARGIN) & (rows < cylinder.SHAPE[0] + FACE_MARGIN)
+    return joined | hollow | at_swelling
+
+
+def remove_clutter(mesh: Mesh, skin: Array, head: Array, *, tolerance: float) -> Mesh:
+    """Of a mesh in the face frame, the vertices marked `skin`, and those that lie on `head`.
+
+    `head` is a grid of radii, NaN past the face.
     """
-    if len(mesh.triangles) < LEAST_TRIANGLES:
-        raise NoFaceError("no face found: its points do not form a surface")
-    points = move(np.linalg.inv(pose), mesh.points)
-    view = front.heights(points, mesh.triangles)
-    window = np.ones((3, 3), np.uint8)
-    with np.errstate(invalid="ignore"):
-        gentle = (np.abs(np.diff(view, axis=0, append=np.nan)) < CLIFF) & (
-            np.abs(np.diff(view, axis=1, append=np.nan)) < CLIFF
-        )
-    count, labels = cv2.connectedComponents(
-        cv2.morphologyEx(gentle.view(np.uint8), cv2.MORPH_OPEN, window), connectivity=4
-    )
-    x, y = front.places()
-    middle = (np.abs(x) < 45) & (y > -15) & (y < 35) & (view < 8) & (labels > 0)
-    nose = (np.abs(x) < 24) & (y > -18) & (y < 55) & (view < 10)
-    face = (labels == np.bincount(labels[middle], minlength=1).argmax()) & gentle
-    sizes, skin = np.bincount(labels.ravel()), spread(np.where(face, view, np.nan))
-    beside, covers = (
-        cv2.dilate(face.view(np.uint8), window, iterations=7) > 0,
-        np.zeros(count, np.uint8),
-    )
-    for label in np.flatnonzero(sizes[1:] > SMALLEST_COVER) + 1:
-        piece = labels == label
-        rise, is_nose = (view - skin)[beside & piece], nose[piece].mean() > 0.9
-        covers[label] = not is_nose and len(rise) > 10 and np.quantile(rise, 0.35) > HOVERING
-    if not covers.any():
-        return mesh, view
-    covered = (cv2.dilate(covers[labels], window, iterations=3) > 0) & ~face
-    hit = cylinder.look_up(covered, front.pixels(points[:, :2])) > 0.3
-    hit &= ~(points[:, 2] < cylinder.look_up(view, front.pixels(points[:, :2])) - HOVERING)
-    return keep_vertices(mesh, ~hit), np.where(covered, np.nan, view)
-
-
-def remove_clutter(mesh: Mesh, head: Array, *, tolerance: float = SKIN) -> Mesh:
-    """The part of a mesh in the face frame that lies on `head`, a grid of radii."""
-    window, head = np.ones((5, 5), np.uint8), head.astype(np.float32)
-    inner = cv2.erode(np.nan_to_num(head, nan=1e6), window)
-    outer = cv2.dilate(np.nan_to_num(head, nan=-1e6), window)
+    window = np.ones((5, 5), np.uint8)
+    inner = cv2.erode(np.nan_to_num(head.astype(np.float32), nan=1e6), window)
+    outer = cv2.dilate(np.nan_to_num(head.astype(np.float32), nan=-1e6), window)
     pixels, radius = cylinder.unwrap(mesh.points)
     # The inside of an open mouth or a nostril is face too, so more is allowed inwards.
     on_head = radius > cylinder.look_up(inner, pixels) - 2 * tolerance
-    return keep_vertices(mesh, on_head & (radius < cylinder.look_up(outer, pixels) + tolerance))
+    on_head &= radius < cylinder.look_up(outer, pixels) + tolerance
+    return keep_vertices(mesh, skin | on_head)
+
+
+def _swellings(joins: Joins, hairless: Array) -> Array:
+    """The proud skin that is no hair: level skin rings it or, where no hair grows, borders it."""
+    count, groups = cv2.connectedComponents(joins.proud.astype(np.uint8))
+    grown = cv2.dilate(groups.astype(np.uint16), np.ones((3, 3)))
+    rings = np.where(joins.proud, 0, grown)
+    ringed = _shares(rings, joins.level, count)
+    on_face = _shares(groups, hairless, count) > PARTLY
+    return joins.proud & ((ringed > MOSTLY) | (on_face & (ringed > PARTLY)))[groups]
+
+
+def _shares(groups: Array, cells: Array, count: int) -> Array:
+    """How much of each numbered group lies in `cells`."""
+    sizes = np.bincount(groups.ravel(), minlength=count)
+    return np.bincount(groups[cells], minlength=count) / sizes.clip(1)

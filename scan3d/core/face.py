@@ -52,6 +52,7 @@ class AlignedFace:
     name: str = "face"
     digest: str = ""
     unit: str = "mm"  # the input's
+    unit_guessed: bool = False  # from the face's size, as nothing stated it
     viewpoint: Array | None = None
     portrait: Portrait | None = None  # the photo that the shape was guessed from
     notes: tuple[str, ...] = ()

@@ -12,6 +12,10 @@ def motion(rotation: Array, translation: Array) -> Array:
     return matrix
 
 
+def scaling(factor: float) -> Array:
+    return np.diag([factor, factor, factor, 1.0])
+
+
 def move(matrix: Array, points: Array) -> Array:
     """Apply a 4x4 matrix to points of shape (..., 3)."""
     moved = points @ np.ascontiguousarray(matrix[:3, :3].T)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,6 +14,13 @@ from scan3d.core.pose import dot, move, unit
 
 NOT_METRIC = "scan3d: not metric"  # written into a mesh file whose shape is a guess or an edit
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
+SCALES = (1e-9, 1e9)  # mm in one unit: the least and the most
+
+
+def unit_name(scale: float) -> str:
+    """The name of a unit of `scale` mm: "cm", or "2.5 mm"."""
+    names = {millimetres: name for name, millimetres in MILLIMETRES.items()}
+    return names.get(scale, f"{scale:.9g} mm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,7 @@ class Scan:
     colours: Array | None = field(default=None, repr=False, kw_only=True)  # uint8 RGB, one a point
     name: str = field(default="scan", kw_only=True)
     unit: str | None = field(default=None, kw_only=True)  # a key of MILLIMETRES; None if unknown
+    scale: float | None = field(default=None, repr=False, kw_only=True)  # mm, in place of a unit
     viewpoint: Array | None = field(default=None, repr=False, kw_only=True)  # the sensor's place
     digest: str = field(default="", repr=False, kw_only=True)  # SHA-256 of the source file
     landmarks: dict[str, Array] | None = field(default=None, repr=False, kw_only=True)  # if given
@@ -36,6 +45,15 @@ class Scan:
             raise Scan3dError(f"{self.name}: points of shape {self.points.shape} are not x, y, z")
         if self.unit is not None and self.unit not in MILLIMETRES:
             raise Scan3dError(f"unknown unit {self.unit!r}: use one of {', '.join(MILLIMETRES)}")
+        if self.scale is not None and not (
+            isinstance(self.scale, Real) and SCALES[0] <= self.scale <= SCALES[1]
+        ):
+            raise Scan3dError(f"the scale must be a positive number of mm, not {self.scale!r}")
+
+    @property
+    def millimetres(self) -> float | None:
+        """In one of its units, if that is known."""
+        return self.scale or MILLIMETRES.get(self.unit or "")
 
     def moved(self, matrix: Array) -> Self:
         """The scan after a 4x4 transform."""

@@ -7,8 +7,14 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal, get_args, get_type_hints
 
 from scan3d.core.errors import Scan3dError
+from scan3d.core.scan import MILLIMETRES, SCALES
 
-RANGES = {"clutter": (1, 100), "identify_far": (1e-9, 0.5), "verify_far": (1e-9, 0.5)}
+RANGES = {
+    "scale": (0, SCALES[1]),
+    "clutter": (1, 100),
+    "identify_far": (1e-9, 0.5),
+    "verify_far": (1e-9, 0.5),
+}
 
 
 @dataclass(frozen=True)
@@ -17,12 +23,13 @@ class Settings:
     smoothing: Literal["edge-preserving", "gaussian", "median", "none"] = "edge-preserving"
     holes: Literal["curved", "linear", "gaussian", "closing", "symmetry", "none"] = "curved"
     triangulation: Literal["local", "ball-pivoting", "poisson"] = "local"  # of clouds
-    clutter: float = 5.0  # mm off the fitted head, past which surface is not face
+    clutter: float = 5.0  # mm off the fitted head, past which a loose piece of surface is not face
     method: str = "auto"
     identify_far: float = 0.01  # the chance that a stranger gets any name
     verify_far: float = 0.001  # the chance that a stranger gets a yes
     model: str = ""  # a file from `scan3d train`
     embedding: str = ""  # a 2D face network: an ONNX file, a Hugging Face name or dlib's folder
+    scale: float = 0.0  # mm in one unit of a mesh or cloud, in place of `units`; 0 if not stated
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Settings).items():
@@ -38,6 +45,13 @@ class Settings:
                 raise Scan3dError(f"{name} must be a number from {low} to {high}, not {value!r}")
             if kind is str and not isinstance(value, str):
                 raise Scan3dError(f"{name} must be text in quotes, not {value!r}")
+        if self.scale and self.units != "auto":
+            raise Scan3dError("units and scale say the same thing; give only one of them")
+
+    @property
+    def millimetres(self) -> float | None:
+        """In one unit of a mesh or cloud, if that is stated."""
+        return self.scale or MILLIMETRES.get(self.units)
 
     @classmethod
     def from_toml(cls, text: str) -> "Settings":
@@ -58,4 +72,7 @@ class Settings:
             likely = difflib.get_close_matches(key.lower(), names, 1, 0.5)
             hint = f'did you mean "{likely[0]}"?' if likely else f"use one of {', '.join(names)}"
             raise Scan3dError(f'unknown setting "{key}": {hint}')
-        return replace(self, **{key: value for key, value in changes.items() if value is not None})
+        given = {key: value for key, value in changes.items() if value is not None}
+        if given.keys() & {"units", "scale"}:  # either one overrules both
+            given = {"units": "auto", "scale": 0.0} | given
+        return replace(self, **given)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from scan3d.align.fit import FINE, Pins, fit_head, start_fit
-from scan3d.align.landmarks import GIVEN_ERROR, SPACING
+from scan3d.align.given import GIVEN_ERROR
+from scan3d.align.landmarks import SPACING
 from scan3d.align.rigid import procrustes
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace, HeadFit

@@ -7,7 +7,7 @@ import numpy as np
 
 from scan3d.align.fit import sample_surface
 from scan3d.align.frame import head_grid, stepped
-from scan3d.align.landmarks import GIVEN_ERROR
+from scan3d.align.given import GIVEN_ERROR
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace, HeadFit, Quality

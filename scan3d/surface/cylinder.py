@@ -1,5 +1,6 @@
 """The fixed grid of the face frame: radii on a cylinder about an upright axis behind the nose."""
 
+import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
@@ -32,6 +33,11 @@ def cells(points: Array) -> tuple[Array, Array]:
     """The rows and columns of the cells nearest to points (n, 3)."""
     column, row = unwrap(points)[0].round().astype(int).T
     return row.clip(0, SHAPE[0] - 1), column.clip(0, SHAPE[1] - 1)
+
+
+def widened(cells: Array, margin: int) -> Array:
+    """A mask of the grid with every cell that lies within `margin` cells of it."""
+    return cv2.distanceTransform((~cells).astype(np.uint8), cv2.DIST_L2, 5) <= margin + 0.5
 
 
 def wrap(radius: Array) -> Array:

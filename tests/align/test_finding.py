@@ -111,7 +111,7 @@ def test_a_stated_unit_is_not_overruled():
 
 
 def test_given_landmarks_take_the_place_of_finding(monkeypatch):
-    monkeypatch.setattr("scan3d.align.locate.guess_poses", None)
+    monkeypatch.setattr("scan3d.align.locate.guess_poses", lambda points: [])
     true = made.truth(1, sensor="phone", noise=0.1).landmarks
     given = {name: true[name] / 1000 for name in ("en_r", "en_l", "prn", "ch_r")}
     face = scan3d.process(replace(made.mesh(1), points=made.mesh(1).points / 1000, landmarks=given))

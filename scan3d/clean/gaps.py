@@ -1,0 +1,50 @@
+"""Meshes that lack many of their triangles, as a range scanner's export lacks the steep ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scan3d.core.arrays import Array, kernel
+from scan3d.core.scan import Cloud, Mesh
+from scan3d.surface.texture import with_vertex_colours
+from scan3d.surface.topology import weld
+from scan3d.surface.tree import build_tree, nearest
+
+RAGGED = 0.15  # share of the vertices that are loose or on a rim; a sound mesh has far fewer
+WIDEST_GAP = 20.0  # mm; a loose vertex further from the surface was cut away on purpose
+
+
+def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
+    """A mesh in mm as it is or, if it is full of gaps, its points, to be meshed afresh.
+
+    `loose` (n, 3) are the file's vertices that no triangle uses.
+    """
+    if not len(mesh.triangles) or not _is_ragged(mesh, len(loose)):
+        return mesh
+    # Seams and unjoined triangles look like rims, too.
+    welded = with_vertex_colours(weld(mesh))
+    tree = build_tree(welded.points)
+    beside = nearest(tree, loose, 1, WIDEST_GAP)[:, 0]
+    near = beside >= 0
+    if not _is_ragged(welded, near.sum()):
+        return mesh
+    cloud = Cloud(np.vstack([welded.points, loose[near]]), **mesh.provenance())
+    if welded.colours is None:
+        return cloud
+    borrowed = welded.colours[tree.order[beside[near]]]
+    return replace(cloud, colours=np.vstack([welded.colours, borrowed]))
+
+
+def _is_ragged(mesh: Mesh, loose: int) -> bool:
+    rim = _on_rim(mesh.triangles, len(mesh.points)).sum()
+    return bool(rim + loose > RAGGED * (len(mesh.points) + loose))
+
+
+@kernel
+def _on_rim(triangles: Array, vertex_count: int) -> Array:
+    """Around an inner vertex each neighbour comes twice, so their numbers cancel under XOR."""
+    neighbours = np.zeros(vertex_count, np.int32)
+    for t in range(len(triangles)):
+        for corner in range(3):
+            neighbours[triangles[t, corner]] ^= triangles[t, corner - 1] ^ triangles[t, corner - 2]
+    return neighbours != 0
