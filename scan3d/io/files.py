@@ -1,5 +1,6 @@
 """A file's bytes, and the other files that it may name."""
 
+import codecs
 import gzip
 import io
 import os
@@ -19,6 +20,8 @@ DAMAGE = (
     ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, OSError,
     RuntimeError, SyntaxError, AssertionError, struct.error, zlib.error, tokenize.TokenError,
 )  # fmt: skip
+# These binary formats may start with any bytes, so also with those of a byte-order mark.
+FREE_START_SUFFIXES = (".stl", ".bnt")
 
 
 @contextmanager
@@ -45,6 +48,20 @@ def read_bytes(path: Path) -> bytes:
     if not data:
         raise ReadError("the file is empty; save or copy it again")
     return _unpack(data) if path.suffix.lower() in (".gz", ".wrz") else data
+
+
+def without_byte_order_mark(data: bytes, path: Path) -> bytes:
+    """A file's bytes as its parser wants them, without the mark that Windows puts before UTF-8."""
+    if suffix_of(path) in FREE_START_SUFFIXES:
+        return data
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def with_line_feeds(text: bytes) -> bytes:
+    """Text in which every line, the last too, ends with a line feed alone."""
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text if text.endswith(b"\n") else text + b"\n"
 
 
 def read_text(path: Path) -> str:

@@ -13,7 +13,7 @@ from scan3d.core.errors import ReadError, Scan3dError
 from scan3d.core.photo import Photo
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
 from scan3d.io.depth import read_image, write_depth
-from scan3d.io.files import Neighbours, parsing, read_bytes, suffix_of, writing
+from scan3d.io.files import Neighbours, parsing, read_bytes, suffix_of, without_byte_order_mark, writing
 from scan3d.io.gltf import read_gltf, write_gltf
 from scan3d.io.grids import read_abs, read_bnt, read_pcd
 from scan3d.io.images import PICTURE_SUFFIXES
@@ -82,7 +82,7 @@ def read(
             known = " ".join(sorted([*READERS, *IMAGE_SUFFIXES]))
             raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
         near = Neighbours(path, allow_outside)
-        scan = _finite(READERS[suffix](data, near))
+        scan = _finite(READERS[suffix](without_byte_order_mark(data, path), near))
         return replace(
             scan,
             unit=units or scan.unit,

@@ -52,7 +52,7 @@ def read_pcd(data: bytes, _: Neighbours) -> Scan:
 
 
 def read_abs(data: bytes, near: Neighbours) -> Scan:
-    header = re.match(rb"(?:\xef\xbb\xbf)?\s*(\d+)\s+rows\s+(\d+)\s+columns\s+.*\n", data)
+    header = re.match(rb"\s*(\d+)\s+rows\s+(\d+)\s+columns\s+.*\n", data)
     if not header:
         raise ValueError("it does not start with its rows and columns")
     rows, columns = int(header[1]), int(header[2])

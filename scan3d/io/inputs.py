@@ -13,7 +13,7 @@ from scan3d.core.errors import ReadError, about
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
 from scan3d.io.cameras import camera_beside
-from scan3d.io.files import read_text, stem_of, suffix_of
+from scan3d.io.files import read_text, stem_of, suffix_of, without_byte_order_mark
 from scan3d.io.formats import DEPTH_SUFFIXES, IMAGE_SUFFIXES, READERS, read
 from scan3d.io.images import FORMATS, PICTURE_SUFFIXES, is_deep, picture_beside
 from scan3d.io.tables import read_rows
@@ -112,7 +112,7 @@ def _start(path: Path) -> bytes:
     try:
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(PEEK)
+                return without_byte_order_mark(file.read(PEEK), path)
     except (OSError, ValueError):
         pass  # reading it as an input reports why
     return b""
@@ -123,7 +123,7 @@ def _is_manifest(path: Path) -> bool:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
     start = _start(path).replace(b"\0", b"")
-    named = re.search(rb'(?im)(^|[,;|\t\xbf\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
+    named = re.search(rb'(?im)(^|[,;|\t\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
     return bool(
         named or len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1)
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
-from scan3d.io.files import Neighbours, read_bytes
+from scan3d.io.files import Neighbours, read_bytes, with_line_feeds
 from scan3d.io.images import atlas, named_picture, write_picture
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, leading, numbers, words_per_line
@@ -48,7 +48,7 @@ class Lines:
 
 
 def read_obj(data: bytes, near: Neighbours) -> Scan:
-    text = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = with_line_feeds(data)
     text = re.sub(rb"#.*", b"", text.replace(b"\\\n", b" ")) + b"\n"
     lines = {keyword: Lines(keyword) for keyword in (b"v", b"vt", b"f")}
     libraries, materials, material, face_runs = [], {b"": 0}, 0, []

@@ -97,7 +97,7 @@ def write_ply(path: Path, scan: Cloud | Mesh) -> None:
 
 
 def _parse(data: bytes) -> tuple[dict[str, Element], bytes]:
-    start = re.match(rb"(?:\xef\xbb\xbf)?ply[ \t]*(\r\n|\n|\r)", data)
+    start = re.match(rb"ply[ \t]*(\r\n|\n|\r)", data)
     end = re.search(rb"[\r\n]end_header[ \t]*", data[: 1 << 20])
     if not start or not end:
         raise ValueError("it has no PLY header, so it may be another format under this name")

@@ -8,7 +8,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
 from scan3d.core.scan import NOT_METRIC, Cloud, Scan
-from scan3d.io.files import Neighbours
+from scan3d.io.files import Neighbours, with_line_feeds
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, numbers, words_per_line
 from scan3d.io.tables import column_name, decimal_mark
@@ -21,7 +21,7 @@ SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 def read_point_list(data: bytes, _: Neighbours) -> Scan:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise ReadError("the text is UTF-16; save it again as UTF-8")
-    text = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = with_line_feeds(data)
     text = text.replace("\u2212".encode(), b"-").replace("\u00a0".encode(), b" ") + b"\n"
     within_limit(text.count(b"\n"), "points")
     lines = text.split(b"\n", SAMPLE_LINES)[:-1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from scan3d.core.pose import unit
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan
-from scan3d.io.files import Neighbours
+from scan3d.io.files import Neighbours, with_line_feeds
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, leading, numbers, ranks, whole, words_per_line
 from scan3d.surface.topology import weld
@@ -43,7 +43,7 @@ def write_stl(path: Path, mesh: Mesh) -> None:
 
 
 def read_off(data: bytes, _: Neighbours) -> Scan:
-    text = re.sub(rb"#.*", b"", data.removeprefix(b"\xef\xbb\xbf")) + b"\n"
+    text = re.sub(rb"#.*", b"", with_line_feeds(data))
     header = re.match(rb"\s*(?:ST)?(C?)(N?)OFF\s*(\d+)\s+(\d+).*\n", text)
     if not header:
         raise ValueError("it does not start with OFF and two counts")

@@ -34,7 +34,7 @@ class Node:
 
 
 def read_vrml(data: bytes, near: Neighbours) -> Scan:
-    header = re.match(rb"(?:\xef\xbb\xbf)?\s*#\s*VRML\s+V([12])", data)
+    header = re.match(rb"\s*#\s*VRML\s+V([12])", data)
     if not header:
         raise ValueError("it does not start with #VRML")
     text = re.sub(b"(" + STRING + rb")|#[^\r\n]*", rb"\1", data)

@@ -22,7 +22,7 @@ class Sections:
     """The file's keyword lines, and the numbers that follow each."""
 
     def __init__(self, data: bytes) -> None:
-        header = re.match(rb"(?i)(?:\xef\xbb\xbf)?# vtk DataFile.*\n.*\n\s*(ASCII|BINARY)", data)
+        header = re.match(rb"(?i)# vtk DataFile.*\n.*\n\s*(ASCII|BINARY)", data)
         if not header:
             raise ValueError("it has no legacy VTK header")
         self.data, self.start, self.binary = data, header.end(), header[1].upper() == b"BINARY"
