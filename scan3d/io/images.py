@@ -1,6 +1,7 @@
 """Pictures and textures."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from PIL import Image, ImageOps
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
 from scan3d.core.scan import Texture
-from scan3d.io.files import Neighbours, parsing, read_bytes, stem_of, writing
+from scan3d.io.files import Neighbours, parsing, read_bytes, stem_of, suffix_of, writing
 from scan3d.io.limits import LIMITS, within_limit
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")  # not EPS, which would run Ghostscript
+# FRGC numbers each of a subject's files, so the photo of 02463d546.abs is 02463d547.ppm.
+FRGC_NAME = re.compile(r"(?i)(\d+d)(\d+)")
 ATLAS_TILE = 2048  # pixels, when several textures are joined into one
 
 
@@ -66,6 +69,10 @@ def picture_beside(scan: Path) -> Path | None:
     stem = stem_of(scan)
     stems = [stem, f"{stem}_colour", f"{stem}_color", stem.replace("_Range", "_Portrait")]
     suffixes = [*PICTURE_SUFFIXES, *map(str.upper, PICTURE_SUFFIXES)]
+    if suffix_of(scan) == ".abs" and (frgc := FRGC_NAME.fullmatch(stem)):
+        subject, number = frgc.groups()
+        stems.append(subject + str(int(number) + 1).zfill(len(number)))
+        suffixes.append(".ppm.gz")
     paths = (scan.with_name(stem + suffix) for stem in dict.fromkeys(stems) for suffix in suffixes)
     return next((path for path in paths if path.is_file() and not path.samefile(scan)), None)
 

@@ -62,8 +62,12 @@ class Input:
         )  # fmt: skip
 
 
-def list_inputs(names: Iterable[str | Path | Input], **defaults: Any) -> list[Input]:
+def list_inputs(
+    names: str | Path | Input | Iterable[str | Path | Input], **defaults: Any
+) -> list[Input]:
     """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
+    if isinstance(names, str | Path | Input):
+        names = [names]
     inputs = []
     for name in names:
         if isinstance(name, Input):
