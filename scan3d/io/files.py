@@ -22,6 +22,7 @@ DAMAGE = (
 )  # fmt: skip
 # These binary formats may start with any bytes, so also with those of a byte-order mark.
 FREE_START_SUFFIXES = (".stl", ".bnt")
+GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def parsing(name: object, kind: str) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
-    """The whole of a regular file, unpacked if its name ends in `.gz`."""
+    """The whole of a regular file, unpacked if it is gzipped."""
     try:
         if not path.is_file():
             cause = "is not a file" if path.exists() else "no such file"
@@ -47,7 +48,10 @@ def read_bytes(path: Path) -> bytes:
         raise ReadError(f"cannot be opened ({error}); check the path and its rights") from error
     if not data:
         raise ReadError("the file is empty; save or copy it again")
-    return _unpack(data) if path.suffix.lower() in (".gz", ".wrz") else data
+    suffix = path.suffix.lower()
+    # VRML viewers unpack a file whatever its name, so exporters keep `.wrl` for a packed one.
+    is_packed = suffix in (".gz", ".wrz") or (suffix == ".wrl" and data.startswith(GZIP_SIGNATURE))
+    return _unpack(data) if is_packed else data
 
 
 def without_byte_order_mark(data: bytes, path: Path) -> bytes:
@@ -102,22 +106,34 @@ class Neighbours:
     anywhere: bool = False
     notes: list[str] = field(default_factory=list)
 
-    def find(self, written: bytes | str, beside: Path | None = None) -> Path | None:
-        """The file meant by a name, as written or else in the same folder; None adds a note."""
-        raw = os.fsencode(written).strip().strip(b'"').replace(b"\0", b"")
-        named = PurePosixPath(raw.decode(errors="surrogateescape").replace("\\", "/"))
-        folder, home = (beside or self.scan).parent, Path(os.path.realpath(self.scan.parent))
+    def find(self, *spellings: bytes | str, beside: Path | None = None) -> Path | None:
+        """The file meant by the first of these names that leads to one; None adds a note."""
+        for written in spellings:
+            if path := self.locate(written, beside):
+                return path
+        self.notes.append(
+            f"{str(_as_path(spellings[-1]))[:200]} is not in the scan's folder and was not read; "
+            "copy it there, or pass --allow-outside if it lies elsewhere"
+        )
+        return None
+
+    def locate(self, written: bytes | str, beside: Path | None = None) -> Path | None:
+        """The file of this name, as written or else in the same folder."""
+        named = _as_path(written)
+        folder = (beside or self.scan).parent
+        home = Path(os.path.realpath(self.scan.parent))
         # Windows would reach for the network merely to resolve //host/share.
         remote = named.root == "//" and not self.anywhere
         for path in [folder / named.name] if remote else [folder / named, folder / named.name]:
             allowed = self.anywhere or Path(os.path.realpath(path)).is_relative_to(home)
             if allowed and os.path.isfile(path):  # noqa: PTH113 (False, not an error, if too long)
                 return path
-        self.notes.append(
-            f"{str(named)[:200]} is not in the scan's folder and was not read; "
-            "copy it there, or pass --allow-outside if it lies elsewhere"
-        )
         return None
+
+
+def _as_path(written: bytes | str) -> PurePosixPath:
+    raw = os.fsencode(written).strip().strip(b'"').replace(b"\0", b"")
+    return PurePosixPath(raw.decode(errors="surrogateescape").replace("\\", "/"))
 
 
 def _unpack(packed: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Pictures and textures."""
+"""Pictures: their pixels, and which one belongs to a scan."""
 
 import io
 import re
@@ -16,16 +16,16 @@ from scan3d.io.limits import LIMITS, within_limit
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")  # not EPS, which would run Ghostscript
+ATLAS_TILE = 2048  # pixels, when several textures are joined into one
 # FRGC numbers each of a subject's files, so the photo of 02463d546.abs is 02463d547.ppm.
 FRGC_NAME = re.compile(r"(?i)(\d+d)(\d+)")
-ATLAS_TILE = 2048  # pixels, when several textures are joined into one
 
 
-def open_image(data: bytes) -> Image.Image:
+def open_image(data: bytes, formats: tuple[str, ...] = FORMATS) -> Image.Image:
     """An image whose size has been checked, and which is not yet decoded."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
+            image = Image.open(io.BytesIO(data), formats=formats)
     except Image.DecompressionBombError as error:
         raise ReadError(f"past the limit of {LIMITS['pixels']:,} pixels; shrink it") from error
     except Image.UnidentifiedImageError as error:
@@ -40,8 +40,12 @@ def is_deep(image: Image.Image) -> bool:
 
 
 def rgb(image: Image.Image) -> Array:
-    """Upright pixels (height, width, 3) uint8. Deep images are stretched to their bright end."""
-    image = ImageOps.exif_transpose(image) or image
+    """Pixels (height, width, 3) uint8, turned upright as EXIF says."""
+    return stored_rgb(ImageOps.exif_transpose(image) or image)
+
+
+def stored_rgb(image: Image.Image) -> Array:
+    """Pixels (height, width, 3) uint8. Deep images are stretched to their bright end."""
     if is_deep(image):
         image = Image.fromarray(stretched(np.asarray(image)))
     return np.asarray(image.convert("RGB"))

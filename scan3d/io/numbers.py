@@ -7,12 +7,20 @@ from scan3d.io.limits import within_limit
 
 
 def numbers(text: bytes, kind: type = float) -> Array:
-    """The numbers in text that holds nothing else but white space."""
+    """The numbers in text that holds nothing else but white space.
+
+    Programs that obey a German or French locale write commas for decimal points.
+    """
     if not text or text.isspace():
         return np.empty(0, kind)
+    has_commas = b"," in text
+    if has_commas and (b"." in text or kind is not float):
+        raise _unclear_commas()
     try:
-        return np.fromstring(text, kind, sep=" ")
+        return np.fromstring(text.replace(b",", b".") if has_commas else text, kind, sep=" ")
     except ValueError:
+        if has_commas:
+            raise _unclear_commas() from None
         raise ValueError("a word stands where a number should") from None
 
 
@@ -84,6 +92,10 @@ def as_colours(values: Array) -> Array:
     values = np.nan_to_num(values.astype(np.float32).clip(0, 65535))
     top = values.max(initial=0)
     return (values * (255 if top <= 1 else 1 if top <= 255 else 1 / 257)).round().astype(np.uint8)
+
+
+def _unclear_commas() -> ValueError:
+    return ValueError("its numbers need . as their decimal mark, and spaces between them")
 
 
 def _triangle_steps(counts: Array) -> tuple[Array, Array]:

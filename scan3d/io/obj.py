@@ -2,20 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
-from scan3d.io.files import Neighbours, read_bytes, with_line_feeds
-from scan3d.io.images import atlas, named_picture, write_picture
+from scan3d.io.files import Neighbours, with_line_feeds
+from scan3d.io.images import write_picture
 from scan3d.io.limits import within_limit
+from scan3d.io.mtl import ColourMap, colour_maps, without_comment
 from scan3d.io.numbers import as_colours, fans, leading, numbers, words_per_line
+from scan3d.io.textures import atlas, named_picture, read_texture
 
 # Lines of one kind are taken together, and parsed as one array.
 RUN = re.compile(rb"(?m)^[ \t]*+(v|vt|f|usemtl|mtllib)[ \t].*+\n(?:\1[ \t].*+\n){0,100000}+")
 BATCH = 1 << 22  # bytes of text parsed at once
+NO_MATERIAL = -1  # of triangles that have no texture coordinates
 
 
 class Lines:
@@ -39,7 +41,7 @@ class Lines:
         return np.concatenate(values), np.concatenate(counts)
 
     def _flush(self) -> None:
-        text = bytes(self.pending).replace(self.keyword, b" ")
+        text = re.sub(rb"#.*", b"", self.pending).replace(self.keyword, b" ")
         self.pending.clear()
         counts = words_per_line(text)
         self.parsed.append(
@@ -48,8 +50,7 @@ class Lines:
 
 
 def read_obj(data: bytes, near: Neighbours) -> Scan:
-    text = with_line_feeds(data)
-    text = re.sub(rb"#.*", b"", text.replace(b"\\\n", b" ")) + b"\n"
+    text = _joined_lines(with_line_feeds(data))
     lines = {keyword: Lines(keyword) for keyword in (b"v", b"vt", b"f")}
     libraries, materials, material, face_runs = [], {b"": 0}, 0, []
     for run in RUN.finditer(text):
@@ -78,23 +79,11 @@ def read_obj(data: bytes, near: Neighbours) -> Scan:
     corners = corners[fans(counts)] - 1
     texture = None
     if lines[b"vt"].count and corners[..., 1].max(initial=-1) >= 0:
-        uv = leading(*lines[b"vt"].finish(), 2).astype(np.float32)[corners[..., 1]]
+        uv = _texture_coordinates(*lines[b"vt"].finish())[corners[..., 1]]
         used = runs[:, 3].repeat(runs[:, 0]).repeat((counts - 2).clip(0))
+        used[corners[:, 0, 1] < 0] = NO_MATERIAL
         texture = _texture(uv, used, [*materials], libraries, near)
     return Mesh(points, corners[..., 0], colours=colours, texture=texture)
-
-
-def texture_names(library: bytes) -> dict[bytes, bytes]:
-    """Each material's picture, from an MTL file."""
-    names, material = {}, b""
-    for key, value in re.findall(rb"(?i)(newmtl|map_Kd)[ \t]+([^\r\n]*)", library):
-        if key.lower() == b"newmtl":
-            material = value.strip()
-        else:
-            names[material] = re.sub(
-                rb"^(-\w+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+", b"", value
-            ).strip()
-    return names
 
 
 def write_obj(path: Path, scan: Cloud | Mesh) -> None:
@@ -119,6 +108,14 @@ def _lines(pattern: str, rows: Array) -> str:
     return (pattern + "\n") * len(rows) % tuple(rows.ravel().tolist())
 
 
+def _joined_lines(text: bytes) -> bytes:
+    """A backslash continues a line, but not a comment, which may end with a Windows folder."""
+    if b"\\" not in text:
+        return text
+    text = re.sub(rb"#.*", lambda comment: comment[0].rstrip(b"\\"), text)
+    return text.replace(b"\\\n", b" ") + b"\n"
+
+
 def _arguments(run: bytes) -> list[bytes]:
     return [line.strip()[len(b"usemtl") :].strip() for line in run.splitlines()]
 
@@ -136,17 +133,43 @@ def _corners(text: bytes, count: int) -> Array:
     return np.array([(int(vertex), int(uv or 0)) for vertex, uv in mixed], np.int32)
 
 
+def _texture_coordinates(values: Array, counts: Array) -> Array:
+    """u and v (n, 2) of `vt` lines, on which v is optional."""
+    if counts.min() >= 2:
+        return leading(values, counts, 2).astype(np.float32)
+    uv = np.zeros((len(counts), 2), np.float32)
+    uv[:, :1] = leading(values, counts, 1)
+    has_v = counts >= 2
+    starts = np.cumsum(counts) - counts
+    uv[has_v, 1] = values[starts[has_v] + 1]
+    return uv
+
+
 def _texture(
     uv: Array, used: Array, materials: list[bytes], libraries: list[bytes], near: Neighbours
 ) -> Texture | None:
-    files: dict[bytes, Any] = {}
-    for library in filter(None, map(near.find, dict.fromkeys(libraries))):
-        listed = texture_names(read_bytes(library)) if library.stat().st_size else {}
-        files |= {material: (name, library) for material, name in listed.items()}
-    if not files:
+    """The texture of triangles with corners at `uv` (m, 3, 2) and material numbers `used` (m,)."""
+    maps = colour_maps(libraries, near)
+    if not maps:
         return atlas([named_picture(None, near)], uv)
     numbers_used, used = np.unique(used, return_inverse=True)
-    wanted = [files.get(materials[n] or next(iter(files))) for n in numbers_used]
-    distinct = [*dict.fromkeys(wanted)]
-    pictures = [file and named_picture(file[0], near, file[1]) for file in distinct]
-    return atlas(pictures, uv, np.array([distinct.index(file) for file in wanted])[used])
+    within_limit(len(numbers_used), "parts")
+    wanted = [None if n == NO_MATERIAL else _map_of(materials[n], maps) for n in numbers_used]
+    for number, colour_map in enumerate(wanted):
+        if colour_map and not colour_map.is_plain:
+            uv[used == number] = colour_map.place(uv[used == number])
+    found = {each: each.find(near) if each else None for each in dict.fromkeys(wanted)}
+    paths = [found[colour_map] for colour_map in wanted]
+    distinct = [*dict.fromkeys(paths)]
+    pictures = [read_texture(path, near) for path in distinct]
+    return atlas(pictures, uv, np.array([distinct.index(path) for path in paths])[used])
+
+
+def _map_of(material: bytes, maps: dict[bytes, ColourMap]) -> ColourMap | None:
+    if not material:  # no `usemtl` line, which some scanners leave out
+        return next(iter(maps.values()))
+    if material in maps:
+        return maps[material]
+    # Either name may have a comment after it; but "Material #1" is not "Material #2".
+    commented = (maps[name] for name in maps if without_comment(name) == material)
+    return maps.get(without_comment(material)) or next(commented, None)

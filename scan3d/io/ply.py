@@ -13,9 +13,9 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
 from scan3d.io.files import Neighbours
-from scan3d.io.images import atlas, named_picture
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, numbers, runs_between_markers, strips, whole
+from scan3d.io.textures import atlas, named_picture
 
 TYPES = {
     "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I",

@@ -7,9 +7,9 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.scan import Cloud, Mesh, Scan
 from scan3d.io.files import Neighbours
-from scan3d.io.images import atlas, named_picture
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, counted_runs, fans, numbers, strips, whole
+from scan3d.io.textures import atlas, named_picture
 
 TYPES = {
     b"float": ">f4", b"double": ">f8", b"int": ">i4", b"vtktypeint32": ">i4",
