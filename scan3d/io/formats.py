@@ -13,12 +13,20 @@ from scan3d.core.errors import ReadError, Scan3dError
 from scan3d.core.photo import Photo
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
 from scan3d.io.depth import read_image, write_depth
-from scan3d.io.files import Neighbours, parsing, read_bytes, suffix_of, without_byte_order_mark, writing
+from scan3d.io.files import (
+    Neighbours,
+    parsing,
+    read_bytes,
+    suffix_of,
+    without_byte_order_mark,
+    writing,
+)
 from scan3d.io.gltf import read_gltf, write_gltf
-from scan3d.io.grids import read_abs, read_bnt, read_pcd
+from scan3d.io.grids import read_abs, read_bnt
 from scan3d.io.images import PICTURE_SUFFIXES
 from scan3d.io.landmarks import read_landmarks
 from scan3d.io.obj import read_obj, write_obj
+from scan3d.io.pcd import read_pcd
 from scan3d.io.ply import read_ply, write_ply
 from scan3d.io.point_lists import read_point_list, write_point_list
 from scan3d.io.simple_meshes import read_off, read_stl, write_stl
