@@ -21,7 +21,8 @@ from scan3d.io.files import (
     without_byte_order_mark,
     writing,
 )
-from scan3d.io.gltf import read_gltf, write_gltf
+from scan3d.io.gltf import read_gltf
+from scan3d.io.gltf_writer import write_gltf
 from scan3d.io.grids import read_abs, read_bnt
 from scan3d.io.images import PICTURE_SUFFIXES
 from scan3d.io.landmarks import read_landmarks
