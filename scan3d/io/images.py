@@ -10,13 +10,11 @@ from PIL import Image, ImageOps
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
-from scan3d.core.scan import Texture
-from scan3d.io.files import Neighbours, parsing, read_bytes, stem_of, suffix_of, writing
+from scan3d.io.files import parsing, read_bytes, stem_of, suffix_of, writing
 from scan3d.io.limits import LIMITS, within_limit
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")  # not EPS, which would run Ghostscript
-ATLAS_TILE = 2048  # pixels, when several textures are joined into one
 # FRGC numbers each of a subject's files, so the photo of 02463d546.abs is 02463d547.ppm.
 FRGC_NAME = re.compile(r"(?i)(\d+d)(\d+)")
 
@@ -79,32 +77,3 @@ def picture_beside(scan: Path) -> Path | None:
         suffixes.append(".ppm.gz")
     paths = (scan.with_name(stem + suffix) for stem in dict.fromkeys(stems) for suffix in suffixes)
     return next((path for path in paths if path.is_file() and not path.samefile(scan)), None)
-
-
-def named_picture(
-    name: bytes | str | None, near: Neighbours, beside: Path | None = None
-) -> Array | None:
-    """The picture that a scan names or, with no name, has beside it. A bad one only adds a note."""
-    found = None if name else picture_beside(near.scan)
-    name = found.name if found else name
-    path = near.find(name, beside) if name else None
-    try:
-        return None if path is None else read_picture(path)
-    except ReadError as error:
-        near.notes.append(f"read without its texture: {error}")
-        return None
-
-
-def atlas(pictures: list[Array | None], uv: Array, which: Array | int = 0) -> Texture | None:
-    """One texture for triangles with corners at `uv` (m, 3, 2) on picture number `which` (m,)."""
-    if all(picture is None for picture in pictures):
-        return None
-    uv = np.nan_to_num(uv.clip(-1e3, 1e3)).astype(np.float32)
-    uv -= np.floor(uv.mean(1, keepdims=True).clip(None, 1e3) * 0.999999)  # textures repeat
-    if len(pictures) == 1 and pictures[0] is not None:
-        return Texture(pictures[0], uv)
-    side = max(1, int(ATLAS_TILE / max(1, len(pictures) / 8) ** 0.5))
-    grey = np.full((1, 1, 3), 128, np.uint8)
-    tiles = [Image.fromarray(grey if p is None else p).resize((side, side)) for p in pictures]
-    uv[..., 1] = (uv[..., 1].clip(0, 1) + np.reshape(which, (-1, 1))) / len(pictures)
-    return Texture(np.vstack([*map(np.asarray, tiles[::-1])]), uv)
