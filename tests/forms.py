@@ -1,10 +1,36 @@
 """One small surface in every form that is read, written here without the product's writers."""
 
+import base64
 import gzip
+import json
 import struct
 
 import numpy as np
 import trimesh
+from PIL import Image
+
+import scan3d
+
+RED = [255, 0, 0]
+GREEN = [0, 255, 0]
+BLUE = [0, 0, 255]
+WHITE = [255, 255, 255]
+
+
+def quarters(path, **options):
+    """Save a picture that is red and green above, and blue and white below."""
+    pixels = np.array([[RED, GREEN], [BLUE, WHITE]], np.uint8).repeat(16, 0).repeat(16, 1)
+    Image.fromarray(pixels).save(path, **options)
+
+
+def shown(mesh):
+    """The texture's colour at the centre of each triangle."""
+    return mesh.texture.at(mesh.texture.uv.mean(1)).tolist()
+
+
+def read_as(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return scan3d.read(path)
 
 
 def surface(seed):
@@ -32,6 +58,47 @@ def ply_header(form, points, rest, kind="double"):
     )
 
 
+class Gltf:
+    """A glTF file that is built up an array at a time. Its one node shows its one mesh."""
+
+    def __init__(self, **layout):
+        self.data = b""
+        self.layout = {
+            "asset": {"version": "2.0"},
+            "scenes": [{"nodes": [0]}],
+            "nodes": [{"mesh": 0}],
+            "accessors": [],
+            "bufferViews": [],
+        } | layout
+
+    def view(self, data, **details):
+        view = {"buffer": 0, "byteOffset": len(self.data), "byteLength": len(data)}
+        self.layout["bufferViews"].append(view | details)
+        self.data += data + bytes(-len(data) % 4)
+        return len(self.layout["bufferViews"]) - 1
+
+    def array(self, values, kind="f4", **details):
+        values = np.array(values, kind).reshape(len(values), -1)
+        codes = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
+        types = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+        accessor = {
+            "bufferView": self.view(values.tobytes()),
+            "componentType": codes[kind],
+            "count": len(values),
+            "type": types[values.shape[1]],
+        }
+        self.layout["accessors"].append(accessor | details)
+        return len(self.layout["accessors"]) - 1
+
+    def add(self, attributes, **details):
+        mesh = self.layout.setdefault("meshes", [{"primitives": []}])[0]
+        mesh["primitives"].append({"attributes": attributes} | details)
+
+    def text(self):
+        uri = "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
+        return json.dumps({"buffers": [{"byteLength": len(self.data), "uri": uri}]} | self.layout)
+
+
 def files(seed):
     """File name: (content, whether it keeps the triangles)."""
     grid, t = surface(seed)
@@ -56,7 +123,15 @@ def files(seed):
     vtk = "# vtk DataFile Version 3.0\nx\n{}\nDATASET POLYDATA\n" + f"POINTS {len(p)} double\n"
     polygons, shape = f"POLYGONS {len(t)} {4 * len(t)}\n", trimesh.Trimesh(p, t, process=False)
     indices = f"coordIndex [{lines('{}, {}, {}, -1,', t)}]"
+    gltf = Gltf(nodes=[{"mesh": 0, "translation": [1, 2, 3]}])
+    attributes = {"POSITION": gltf.array(p - (1, 2, 3)), "COLOR_0": gltf.array(0 * p + 0.5)}
+    gltf.add(attributes, indices=gltf.array(t.ravel(), "u2"))
     meshes = {
+        "a.gltf": gltf.text(),
+        "prototype.wrl": "#VRML V2.0 utf8\nPROTO Skin [ field MFVec3f at [ 0 0 0 ] ] "
+        "{ Shape { geometry IndexedFaceSet { coord Coordinate { point IS at } "
+        f"{indices} }} }} }}"
+        f"\nSwitch {{ whichChoice 0 choice Skin {{ at [{xyz}] }} }}",
         "text.ply": ply_header("ascii", p, faces) + xyz + lines("3 {} {} {}", t),
         "crlf.PLY": (ply_header("ascii", p, faces) + xyz + lines("3 {} {} {}", t)).replace(
             "\n", "\r\n"
@@ -101,6 +176,7 @@ def files(seed):
         "a.bnt": struct.pack("<HHdH5sI", height, width, -1e9, 5, b"a.png", 5 * len(p))
         + np.c_[grid[::-1].reshape(-1, 3), 0 * p[:, :2]].T.astype("<f8").tobytes(),
         "a.xyz": xyz,
+        "labelled.csv": "part,x,y,z\n" + lines('"cheek, left",{},{},{}', p),
         "count.pts": f"{len(p)}\n" + lines("{} {} {} -200 10 20 30", p),
         "cloudcompare.asc": "//X,Y,Z\n" + lines("{},{},{}", p),
         "excel.csv": "\ufeffScan 3;;\r\n\r\nZ;X;Y\r\n"

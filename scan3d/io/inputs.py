@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,14 +14,17 @@ from scan3d.core.errors import ReadError, about
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
 from scan3d.io.cameras import camera_beside
-from scan3d.io.files import read_text, stem_of, suffix_of, without_byte_order_mark
+from scan3d.io.files import read_text, stem_of, suffix_of, with_line_feeds, without_byte_order_mark
 from scan3d.io.formats import DEPTH_SUFFIXES, IMAGE_SUFFIXES, READERS, read
 from scan3d.io.images import FORMATS, PICTURE_SUFFIXES, is_deep, picture_beside
+from scan3d.io.point_columns import find_layout
 from scan3d.io.tables import read_rows
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 REGISTERED_FOLDERS = ("colour", "color", "rgb", "infrared", "ir")  # beside a folder named depth
 PEEK = 1 << 16  # bytes that are enough to see a file's header
+FEWEST_POINTS = 200  # of a point list in a folder; a face's landmarks are fewer
+LANDMARK_CELLS = b"path|landmark|prn|pronasale"  # which mark a table of many faces' landmarks
 PICTURE_NAME = re.compile(rb'(?i)[^"/\\\x00-\x1f]{1,255}\.(?:png|jpe?g|bmp|tiff?|ppm|pgm|webp)')
 
 
@@ -95,6 +99,8 @@ def read_manifest(path: Path) -> list[Input]:
         for line, row in rows:
             if not row["path"]:
                 raise ReadError(f"line {line} has no path; fill it in or remove the row")
+            for column in {"subject", "condition"} & row.keys():  # é has two spellings
+                row[column] = unicodedata.normalize("NFC", row[column])
             files = {
                 column: _listed(path.parent, row[column])
                 for column in ("path", "camera", "image", "landmarks")
@@ -123,14 +129,28 @@ def _start(path: Path) -> bytes:
 
 
 def _is_manifest(path: Path) -> bool:
-    """A table is a manifest unless it is mostly numbers, as a point list is."""
+    """A table is a manifest if it has a column of paths, or names files and not points."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
     start = _start(path).replace(b"\0", b"")
-    named = re.search(rb'(?im)(^|[,;|\t\xfe\xff])[\s"]*path[\s"]*($|[,;|\t])', start)
-    return bool(
-        named or len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1)
-    )
+    if _has_cell(start, b"path"):
+        return True
+    names_files = len(re.findall(rb"\.[A-Za-z]{3}", start)) >= max(start.count(b"\n") / 2, 1)
+    return names_files and not _lists_points(start)
+
+
+def _has_cell(table: bytes, pattern: bytes) -> bool:
+    cell = rb'(?im)(^|[,;|\t\xfe\xff])[\s"]*(' + pattern + rb')[\s"]*($|[,;|\t])'
+    return bool(re.search(cell, table))
+
+
+def _lists_points(start: bytes) -> bool:
+    """Whether a table's header has x, y and z, or it has no header and starts with a point."""
+    try:
+        layout = find_layout(with_line_feeds(start))
+    except ReadError:
+        return False
+    return layout.header is not None or layout.first == 0
 
 
 def _folder(folder: Path) -> list[Input]:
@@ -171,7 +191,10 @@ def _is_scan(path: Path) -> bool:
     suffix = suffix_of(path)
     if suffix in (".csv", ".txt", ".pts"):  # landmarks, manifests and notes have these names too
         start = _start(path)
-        return start.count(b"\n") > 200 and len(re.findall(rb"[A-Za-z]{2}", start)) < 200
+        if start.count(b"\n") <= FEWEST_POINTS:
+            return False
+        has_few_words = len(re.findall(rb"[A-Za-z]{2}", start)) < FEWEST_POINTS
+        return has_few_words or (_lists_points(start) and not _has_cell(start, LANDMARK_CELLS))
     if suffix in DEPTH_SUFFIXES:
         return (
             suffix == ".npy"

@@ -11,54 +11,47 @@ from scan3d.core.scan import NOT_METRIC, Cloud, Scan
 from scan3d.io.files import Neighbours, with_line_feeds
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, numbers, words_per_line
-from scan3d.io.tables import column_name, decimal_mark
+from scan3d.io.point_columns import (
+    AXES,
+    ONLY_NUMBERS,
+    SAMPLE_LINES,
+    colour_names,
+    find_layout,
+    kept_columns,
+)
+from scan3d.io.tables import decimal_mark
 
-NUMERIC_LINE = re.compile(rb'(?i)(?:[-+.,;|"\d\s]|(?<=[\d.])e|nan|inf)*+')
-SAMPLE_LINES = 500
 SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 
 
 def read_point_list(data: bytes, _: Neighbours) -> Scan:
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise ReadError("the text is UTF-16; save it again as UTF-8")
     text = with_line_feeds(data)
-    text = text.replace("\u2212".encode(), b"-").replace("\u00a0".encode(), b" ") + b"\n"
+    text = text.replace("\u2212".encode(), b"-").replace("\u00a0".encode(), b" ")
     within_limit(text.count(b"\n"), "points")
-    lines = text.split(b"\n", SAMPLE_LINES)[:-1]
-    first = next((i for i, line in enumerate(lines) if _is_point(line)), None)
-    if first is None:
-        raise ValueError("no line near its start holds x, y and z")
-    header = next((i for i in reversed(range(first)) if _header(lines[i])), None)
-    if header is not None and header < first - 1 and re.search(rb"\d[.,]\d", lines[first - 1]):
-        raise ReadError(f"line {first} is not a point like those after it; mend or remove it")
-    body = text.split(b"\n", first)[-1]
+    layout = find_layout(text)
+    body = kept_columns(text.split(b"\n", layout.first)[-1], layout)
     body = re.sub(rb"(?:#|//).*", b"", body)
-    sample = [line for line in lines[first:] if _is_point(line)]
-    plain = _with_decimal_points(body, b"\n".join(sample)).translate(SEPARATORS)
-    table = _table(plain, body, first)
+    sample = b"\n".join(line for line in body.split(b"\n", SAMPLE_LINES)[:-1] if _is_numeric(line))
+    plain = _with_decimal_points(body, sample).translate(SEPARATORS)
+    table = _table(plain, body, layout.first)
 
-    names = None if header is None else _header(lines[header])
+    names = layout.names
     if names and len(names) < table.shape[1]:
         raise ReadError(
             f"the header names {len(names)} columns but lines hold {table.shape[1]} numbers; "
             "if commas are decimal marks, save it with semicolons between the columns"
         )
     if names:
-        columns = dict(zip(names[-table.shape[1] :], table.T))
-        channels = next(
-            (c for c in ("rgb", ("red", "green", "blue")) if columns.keys() >= set(c)), None
-        )
-        colours = (
-            as_colours(np.stack([columns[name] for name in channels], 1)) if channels else None
-        )
-        return Cloud(np.stack([columns[axis] for axis in "xyz"], 1), colours=colours)
-    if (
-        table.shape[1] > 3
-        and b"," in sample[0]
-        and not re.search(rb'[.;|\t"]|\d \d', b"".join(sample))
-    ):
+        # Spare names are words before the columns' names, or else columns that were left empty.
+        last_names = names[-table.shape[1] :]
+        columns = dict(zip(last_names if set(AXES) <= set(last_names) else names, table.T))
+        colours = None
+        if channels := colour_names([*columns]):
+            colours = as_colours(np.stack([columns[name] for name in channels], 1))
+        return Cloud(np.stack([columns[axis] for axis in AXES], 1), colours=colours)
+    if table.shape[1] > 3 and b"," in sample and not re.search(rb'[.;|\t"]|\d \d', sample):
         raise ReadError(
-            f"line {first + 1}: its commas may be decimal marks or separators; "
+            f"line {layout.first + 1}: its commas may be decimal marks or separators; "
             "add a header such as x,y,z,r,g,b, or save it with semicolons"
         )
     if table.shape[1] > 3 and (np.diff(table[:, 0]) == 1).all():  # row numbers
@@ -74,20 +67,8 @@ def write_point_list(path: Path, scan: Scan) -> None:
     np.savetxt(path, table, "%.10g", delimiter, header=header.strip(), comments="")
 
 
-def _is_point(line: bytes) -> bool:
-    words = line.translate(SEPARATORS).split()
-    return (
-        len(words) >= 3
-        and bool(NUMERIC_LINE.fullmatch(line))
-        and bool(re.search(rb"\d|(?i:nan)", line))
-    )
-
-
-def _header(line: bytes) -> list[str] | None:
-    text = re.sub(r"[(\[].*?[)\]]", "", line.decode("latin-1"))
-    cells = re.split(r"[,;|\t]" if re.search(r"[,;|\t]", text) else r"\s+", text.strip())
-    names = [name for cell in cells if (name := column_name(cell.strip(' "')))]
-    return names if {"x", "y", "z"} <= set(names) else None
+def _is_numeric(line: bytes) -> bool:
+    return bool(ONLY_NUMBERS.fullmatch(line.decode("latin-1")))
 
 
 def _with_decimal_points(body: bytes, sample: bytes) -> bytes:
@@ -109,7 +90,7 @@ def _with_decimal_points(body: bytes, sample: bytes) -> bytes:
 
 def _table(plain: bytes, original: bytes, lines_before: int) -> Array:
     counts = words_per_line(plain)
-    width = np.bincount(counts[counts > 0]).argmax()
+    width = max(len(AXES), int(np.bincount(counts[counts > 0], minlength=1).argmax()))
     try:
         if ((counts == width) | (counts == 0)).all():
             return numbers(plain).reshape(-1, width)

@@ -16,6 +16,7 @@ SAVED_AGAIN = {
     "byte-order mark and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "capitals": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
     "title and blank rows": lambda text: "Study 4,\n\n" + text.replace("\n", "\n,\n\n"),
+    "accents as letters of their own": lambda text: text.replace("ë", "e\u0308"),
     "Windows paths": lambda text: text.replace("/", "\\"),
 }
 
