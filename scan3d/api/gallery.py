@@ -65,24 +65,18 @@ class Gallery:
         self, path: str | Path, *, top: int = 5, method: str | None = None, far: float | None = None
     ) -> list[Appearance]:
         """One answer for each face that is followed through a video, in order of entry."""
-        from scan3d.photo.video import tracks
+        from scan3d.gallery.tracks import tracks
 
-        found = []
-        with about(path):
-            for track in tracks(Path(path)):
-                if faces := track.faces(str(path), self.tools.model):
-                    result = self._identify(faces, top, method, far)
-                    bare = Search(
-                        result.decision, result.threshold, result.candidates, result.reason
-                    )
-                    found.append(
-                        Appearance(
-                            track.start,
-                            track.end,
-                            (round(track.square.x), round(track.square.y)),
-                            bare,
-                        )
-                    )
+        def search(faces: list[AlignedFace]) -> Search:
+            result = self._identify(faces, top, method, far)
+            # Without its faces, so that the answers for a long video stay small.
+            return Search(result.decision, result.threshold, result.candidates, result.reason)
+
+        with about(path), one_thread():
+            found = [
+                Appearance(track.start, track.end, track.place, track.result)
+                for track in tracks(Path(path), self.tools, search)
+            ]
             if not found:
                 raise NoFaceError("no face found: give a video that shows one from near the front")
         return sorted(found, key=lambda appearance: (appearance.start, appearance.place))

@@ -1,115 +1,192 @@
-"""Follow faces through a video, keeping only the best few frames of those still in view."""
+"""Follow faces through a video, in tracklets: stretches that surely show one person.
 
+A tracklet ends at any doubt, so one person may give several in a row. `gallery/tracks.py` joins
+those again.
+"""
+
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from scan3d.core.arrays import Array
-from scan3d.core.errors import NoFaceError, ReadError
-from scan3d.core.face import AlignedFace
-from scan3d.core.photo import Photo
-from scan3d.io.limits import within_limit
-from scan3d.model.head import HeadModel
-from scan3d.photo.find import EYE_CORNERS, Found, find_faces
-from scan3d.photo.networks import Pyramid, Square
-from scan3d.photo.process import align_found
+from scan3d.io.video import read_frames
+from scan3d.photo.networks import Square
+from scan3d.photo.sighting import Sighting, sightings_in
+from scan3d.photo.signature import Signature
 
 LOOKS_A_SECOND = 4
 LOST_AFTER = 1.0  # seconds
 BEST_FRAMES = 3
-MOVED = 0.8  # faces' widths between two looks, past which it is another face
-CHANGED = 0.16  # mean change of log colour between two looks, past which the film has cut
-NOSE = 4
+SAME_PLACE = 0.8  # faces' widths between two looks, within which a new face replaces the old
+REACH = 2.5  # faces' widths that one who walks covers between two looks
+# By the degrees between two views, a likeness that two people seldom reach. It was chosen on half
+# of the London and ORL sets and on simulated faces.
+ONE_PERSON = {10: 0.8, 30: 0.62}
+NEW_POSE = 12.0  # degrees from every earlier view, past which a face looks different by its pose
+FADE_LOOKS = 5 * LOOKS_A_SECOND  # kept undecided: each half of a cross-fade of ten seconds
+STILL_FADING = 0.1  # a fall in likeness to the former face that noise alone seldom gives
+BRIEF = 1.5  # seconds; a shorter tracklet may be the middle of a cross-fade
+SHUT = 0.8  # of the eyes' opening just before; the mesh network never closes the lids fully
+BLINK_COST = 0.2  # of likeness, at most
 
 
-@dataclass
-class Track:
-    start: float  # seconds
-    end: float
-    square: Square
-    thumbnail: Array
-    best: list[tuple[float, Array, Found]] = field(default_factory=list)  # merit, frame, face
+class Tracklet:
+    """Sightings of one face, each like the first that was seen in its pose.
 
-    def faces(self, name: str, model: HeadModel) -> list[AlignedFace]:
-        faces = []
-        for _, frame, found in self.best:
-            try:
-                faces.append(align_found(Photo(frame, name), Pyramid(frame), found, model))
-            except NoFaceError:
+    Comparing with the first, not the latest, is what notices a slow change.
+    """
+
+    def __init__(self, first: Sighting, trail: int, former: Signature | None = None) -> None:
+        self.trail = trail  # shared by tracklets that follow one another in one place
+        self.ends_trail = False
+        self._former = former  # the face that is fading into this one, if any
+        self._start_at(first)
+
+    def _start_at(self, first: Sighting) -> None:
+        self.first = first
+        self._references = [first.signature]  # one for each pose
+        self._recent = deque([first])
+        self._earlier_best: list[Sighting] = []
+
+    @property
+    def last(self) -> Sighting:
+        return self._recent[-1]
+
+    @property
+    def best(self) -> list[Sighting]:
+        return _best([*self._earlier_best, *self._recent])
+
+    def margin(self, sighting: Sighting) -> float:
+        """Above 0 for a sighting of this face."""
+        reference = self._reference(sighting)
+        margin = _margin(reference, sighting.signature)
+        if reference.turn(sighting.signature) > NEW_POSE:  # the latest view may be nearer to it
+            return max(margin, _margin(self.last.signature, sighting.signature))
+        return margin
+
+    def is_blink(self, sighting: Sighting) -> bool:
+        """Whether shut eyes, for this one look, explain why a sighting is unlike this face."""
+        is_next_look = sighting.time - self.last.time < 1.5 / LOOKS_A_SECOND
+        is_shut = sighting.eye_opening < SHUT * self.last.eye_opening
+        return is_next_look and is_shut and self.margin(sighting) > -BLINK_COST
+
+    def add(self, sighting: Sighting) -> None:
+        if self._is_still_fading_in(sighting):
+            self._start_at(sighting)
+            return
+        if self._reference(sighting).turn(sighting.signature) > NEW_POSE:
+            self._references.append(sighting.signature)
+        self._recent.append(sighting)
+        if len(self._recent) > FADE_LOOKS:
+            self._earlier_best = _best([*self._earlier_best, self._recent.popleft()])
+            self._former = None
+
+    def give_way_to(self, newcomer: Sighting) -> "Tracklet":
+        """End here, and start the next. Neither keeps frames that blend the two faces."""
+        if _margin(self.last.signature, newcomer.signature) < 0:  # a cut
+            return Tracklet(newcomer, self.trail)
+        while len(self._recent) > 1 and self._leans_to(newcomer, self.last):
+            self._recent.pop()
+        return Tracklet(newcomer, self.trail, self._reference(newcomer))
+
+    def _reference(self, sighting: Sighting) -> Signature:
+        return min(self._references, key=sighting.signature.turn)
+
+    def _leans_to(self, newcomer: Sighting, sighting: Sighting) -> bool:
+        to_newcomer = sighting.signature.likeness(newcomer.signature)
+        to_own = sighting.signature.likeness(self._reference(newcomer))
+        return to_newcomer > to_own
+
+    def _is_still_fading_in(self, sighting: Sighting) -> bool:
+        first = self.first.signature
+        if self._former is None or first.turn(sighting.signature) > NEW_POSE:
+            return False
+        fall = self._former.likeness(first) - self._former.likeness(sighting.signature)
+        return fall > STILL_FADING
+
+
+def tracklets(path: Path) -> Iterator[Tracklet]:
+    """Each tracklet, in order of time within its trail.
+
+    The double image in the middle of a cross-fade can pass for a third face, which is left out.
+    """
+    before: dict[int, Sighting] = {}  # by trail, the end of the last tracklet that was given
+    brief: dict[int, list[Tracklet]] = {}  # by trail, those that have come since
+    for tracklet in _followed(path):
+        trail = tracklet.trail
+        if trail in before and not tracklet.ends_trail:
+            is_brief = tracklet.last.time - tracklet.first.time < BRIEF
+            if is_brief and len(brief.setdefault(trail, [])) < FADE_LOOKS:
+                brief[trail].append(tracklet)
                 continue
-        return faces
+        for between in brief.pop(trail, []):
+            if not _is_blend(before[trail], between, tracklet):
+                before[trail] = between.last
+                yield between
+        before[trail] = tracklet.last
+        if tracklet.ends_trail:
+            del before[trail]
+        yield tracklet
 
 
-def tracks(path: Path) -> Iterator[Track]:
-    """Each track as it ends."""
-    active: list[Track] = []
-    for time, frame in _frames(path):
-        picture = Pyramid(frame)
-        for found in find_faces(picture, every=True, upright=True):
-            if found.mesh is None:
-                continue
-            thumbnail = np.log(
-                cv2.resize(picture.crop(found.square, 48), (8, 8), interpolation=cv2.INTER_AREA)[
-                    1:-1, 1:-1
-                ]
-                + 16.0
-            )
-            alike = [
-                t
-                for t in active
-                if t.end < time and np.abs(t.thumbnail - thumbnail).mean() < CHANGED
-            ]
-            track = min(alike, key=lambda t: _apart(t.square, found.square), default=None)
-            if track is None or _apart(track.square, found.square) > MOVED:
-                active.append(track := Track(time, time, found.square, thumbnail))
-            track.end, track.square, track.thumbnail = time, found.square, thumbnail
-            track.best = sorted(
-                [*track.best, (_merit(picture, found), frame, found)], key=lambda kept: -kept[0]
-            )[:BEST_FRAMES]
-        yield from (track for track in active if time - track.end > LOST_AFTER)
-        active = [track for track in active if time - track.end <= LOST_AFTER]
-    yield from active
+def _is_blend(before: Sighting, between: Tracklet, after: Tracklet) -> bool:
+    # At its start the next face may still be fading in, and by its end it may have moved.
+    ends = after.first, after.last
+    sightings = between.first, between.last
+    return any(seen.is_blend_of(before, end) for seen in sightings for end in ends)
+
+
+def _followed(path: Path) -> Iterator[Tracklet]:
+    """Each tracklet as it ends."""
+    active: list[Tracklet] = []
+    trails = count()
+    for time, pixels in read_frames(path, 1 / LOOKS_A_SECOND):
+        sightings = sightings_in(pixels, time)
+        pairs = _paired(active, sightings)
+        for sighting in sightings:
+            tracklet = pairs.get(sighting)
+            if tracklet is None:
+                active.append(Tracklet(sighting, next(trails)))
+            elif tracklet.margin(sighting) > 0:
+                tracklet.add(sighting)
+            elif not tracklet.is_blink(sighting):
+                active[active.index(tracklet)] = tracklet.give_way_to(sighting)
+                yield tracklet
+        for tracklet in [t for t in active if time - t.last.time > LOST_AFTER]:
+            active.remove(tracklet)
+            tracklet.ends_trail = True
+            yield tracklet
+    for tracklet in active:
+        tracklet.ends_trail = True
+        yield tracklet
+
+
+def _paired(active: list[Tracklet], sightings: list[Sighting]) -> dict[Sighting, Tracklet]:
+    """The tracklet that each sighting continues or, failing that, takes the place of."""
+    options = []
+    for tracklet in active:
+        for sighting in sightings:
+            distance = _apart(tracklet.last.square, sighting.square)
+            differs = distance > REACH or tracklet.margin(sighting) <= 0
+            if not differs or distance <= SAME_PLACE:
+                options.append((differs, distance, sighting, tracklet))
+    pairs: dict[Sighting, Tracklet] = {}
+    for _, _, sighting, tracklet in sorted(options, key=lambda option: option[:2]):
+        if sighting not in pairs and tracklet not in pairs.values():
+            pairs[sighting] = tracklet
+    return pairs
+
+
+def _margin(a: Signature, b: Signature) -> float:
+    needed = np.interp(a.turn(b), [*ONE_PERSON], [*ONE_PERSON.values()])
+    return a.likeness(b) - float(needed)
 
 
 def _apart(a: Square, b: Square) -> float:
     return float(np.hypot(a.x - b.x, a.y - b.y) / a.side + abs(np.log(a.side / b.side)))
 
 
-def _merit(picture: Pyramid, found: Found) -> float:
-    """Higher for a face that is sharp, large and seen from the front."""
-    assert found.mesh is not None
-    right, left = np.linalg.norm(found.mesh[list(EYE_CORNERS)] - found.mesh[NOSE], axis=1)
-    sharpness = cv2.Laplacian(picture.crop(found.square, 96)[16:-16, 16:-16], cv2.CV_32F).std()
-    return float(np.log(sharpness + 1) - 3 * abs(np.log(right / left)))
-
-
-def _frames(path: Path) -> Iterator[tuple[float, Array]]:
-    if not path.is_file():
-        raise ReadError("no such file; check the path")
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    try:
-        within_limit(
-            capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT), "pixels"
-        )
-        rate, stated, count = (
-            capture.get(cv2.CAP_PROP_FPS),
-            capture.get(cv2.CAP_PROP_FRAME_COUNT),
-            0,
-        )
-        rate = rate if 0 < rate < 1000 else 25
-        while capture.grab():
-            if (
-                count % max(round(rate / LOOKS_A_SECOND), 1) == 0
-                and (frame := capture.retrieve()[1]) is not None
-            ):
-                yield count / rate, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-            count += 1
-        if not count or count < 0.9 * stated - 2:  # some containers only estimate their length
-            raise ReadError(
-                f"the video is broken: it ends after {count} frames; save or copy it again"
-            )
-    finally:
-        capture.release()
+def _best(sightings: list[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda sighting: -sighting.merit)[:BEST_FRAMES]
