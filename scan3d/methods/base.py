@@ -6,7 +6,7 @@ higher for more alike, NaN where the two cannot be compared. What it needs of ea
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -41,13 +41,12 @@ class Descriptor:
 
     name: str
     version: int
-    describe: Callable[[AlignedFace, Tools], Array]
+    describe: Callable[[AlignedFace, Tools], Array] = field(compare=False)
     dtype: type = np.float32
-    embedded: bool = False  # it depends on the user's face network
+    network: str = ""  # the digest of the user's face network, if `describe` runs one
 
     def key(self, tools: Tools) -> str:
-        network = tools.settings.embedding if self.embedded else ""
-        return f"{self.name}/{self.version}/{tools.model.version}/{network}"
+        return f"{self.name}/{self.version}/{tools.model.version}/{self.network}"
 
     def of(self, face: AlignedFace, tools: Tools) -> Array:
         key = self.key(tools)

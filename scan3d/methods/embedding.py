@@ -1,7 +1,5 @@
 """A 2D face network of the user's choice, on the photo and on the gallery's face at its pose."""
 
-from functools import cache
-
 import numpy as np
 
 from scan3d.core.arrays import Array
@@ -12,7 +10,7 @@ from scan3d.core.pose import head_angles, head_rotation, motion
 from scan3d.methods.base import Descriptor, Many, Tools
 from scan3d.methods.head import pose_and_weights
 from scan3d.methods.look import look_of
-from scan3d.photo.embedders import load_embedder
+from scan3d.photo.embedders import Embedder, load_embedder
 from scan3d.photo.render import front_view, render_head
 
 YAW_STEP = 30  # degrees between the poses that gallery faces are drawn at, and kept for
@@ -30,24 +28,26 @@ def score(probe: AlignedFace, many: Many) -> Array:
         return scores
     yaw = 0.0 if probe.portrait is None else head_angles(probe.portrait.view.pose[:3, :3])[0]
     step = int(np.clip(round(yaw / YAW_STEP) * YAW_STEP, -MOST_YAW, MOST_YAW))
-    pairs = [(_posed(step), _posed(step)), (_posed(None), _posed(None))]
     embedder = load_embedder(many.tools.settings.embedding)
-    likeness = [
-        many.rows_where(theirs, many.textured) @ own.of(probe, many.tools) for own, theirs in pairs
+    cosines = [
+        many.rows_where(descriptor, many.textured) @ descriptor.of(probe, many.tools)
+        for descriptor in (_posed(embedder, step), _posed(embedder, None))
     ]
-    scores[many.textured] = embedder.standardised(np.mean(likeness, 0))
+    scores[many.textured] = embedder.standardised(np.mean(cosines, 0))
     return scores
 
 
-@cache
-def _posed(yaw: int | None) -> Descriptor:
-    """The embedding of a face drawn at this yaw or, with None, of a photo as it is."""
+def _posed(embedder: Embedder, yaw: int | None) -> Descriptor:
+    """The embedding of a face drawn at this yaw or, with None, of a photo as it is.
+
+    It is bound to one network, so a file that is replaced meanwhile cannot mix two networks' rows.
+    """
 
     def describe(face: AlignedFace, tools: Tools) -> Array:
         portrait = face.portrait if yaw is None and face.portrait else _drawn(face, tools, yaw or 0)
-        return load_embedder(tools.settings.embedding).embed(portrait)
+        return embedder.embed(portrait)
 
-    return Descriptor(f"embedding-{yaw}", 1, describe, embedded=True)
+    return Descriptor(f"embedding-{yaw}", 1, describe, network=embedder.digest)
 
 
 def _drawn(face: AlignedFace, tools: Tools, yaw: int) -> Portrait:
