@@ -4,6 +4,7 @@ import gc
 from functools import cache
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -13,7 +14,7 @@ from scan3d.gallery.decision import Candidate, Identification
 from scan3d.gallery.tracks import tracks
 from scan3d.methods.base import Tools
 from scan3d.photo import trial, video
-from scan3d.photo.sighting import Sighting
+from scan3d.photo.sighting import Sighting, sightings_in
 
 ADA, BO, CY = 1, 2, 4
 RATE = 4  # every frame is looked at
@@ -94,6 +95,28 @@ def test_a_cross_fade_ends_a_track_before_its_middle(spans, people, frames):
     assert [name for _, _, name in seen] == ["ada" if p == ADA else None for p in people]
     middle = 2.5 + frames / 2
     assert seen[0][0] == 0 and seen[0][1] <= middle <= seen[1][0] and seen[1][1] == frames + 5
+
+
+def test_the_double_image_of_a_cross_fade_is_no_third_person(spans):
+    aside = np.roll(picture(BO), (8, 10), axis=(0, 1))
+    blends = [(1 - share) * picture(ADA) + share * aside for share in np.linspace(0, 1, 9)]
+    seen = spans(stay(ADA, 2) + blends + [aside] * 2)
+    assert [name for _, _, name in seen] == ["ada", None]
+
+
+def test_a_blink_does_not_end_a_tracklet(film, monkeypatch):
+    frames = [picture(ADA), picture(ADA, expression="eyes-closed", strength=1.2), picture(ADA)]
+    opened, shut = (sightings_in(frame.astype(np.uint8), 0)[0] for frame in frames[:2])
+    just_too_unlike = opened.signature.likeness(shut.signature) + video.BLINK_COST / 2
+    monkeypatch.setattr(video, "ONE_PERSON", {0: just_too_unlike})
+    assert len(list(video.tracklets(film(frames)))) == 1
+
+
+def test_a_close_up_is_named_and_placed(ada_alone, film):
+    (small,) = ada_alone.identify_video(film(stay(ADA, 1)))
+    (large,) = ada_alone.identify_video(film([cv2.resize(picture(ADA), None, fx=8, fy=8)]))
+    assert large.result.decision == "ada"
+    assert np.divide(large.place, 8) == pytest.approx(small.place, abs=3)
 
 
 def talking(person):
