@@ -24,7 +24,7 @@ Answer = TypeVar("Answer", bound=Identification)
 # asks for, as people filmed in one place and light look more alike.
 CLEARLY_ALIKE = 4.0
 # A look-alike passes the threshold narrowly, and by much less than the person they change with.
-NARROW_PASS = 1.0
+NARROW_PASS = 1.7  # the most alike of simulated strangers pass by about this much
 FAR_BETTER = 3.0
 
 
