@@ -4,22 +4,27 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import TypeVar
+from multiprocessing.context import SpawnContext, SpawnProcess
+from pathlib import Path
+from typing import Any, TypeVar
 
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import Scan3dError, require
+from scan3d.io.reads import note_reads, tracking_reads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AHEAD = 6  # inputs in hand for each worker: enough to keep it busy, and a bound on memory
 WORTH_A_WORKER = 6  # inputs; starting one takes about as long as these do
+WINDOWS_WORKERS = 61  # it cannot wait on more
 THREAD_LIMITS = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -40,6 +45,8 @@ def run_batch(
 
     `workers` is a number of processes, by default one a core; 0 stays in this process.
     """
+    if workers is not None and not (isinstance(workers, int) and workers >= 0):
+        raise Scan3dError(f"workers must be a whole number from 0, or None, not {workers!r}")
     if scheduler:
         return _in_order(partial(_cluster, scheduler), job, items)
     if workers is None:
@@ -47,6 +54,8 @@ def run_batch(
         workers = min(cores or 1, 1 + len(items) // WORTH_A_WORKER)
     if workers == 0 or len(items) < 2:
         return (_guarded(job, item) for item in items)
+    if sys.platform == "win32":
+        workers = min(workers, WINDOWS_WORKERS)
     return _in_order(partial(_processes, workers), job, items)
 
 
@@ -64,8 +73,10 @@ def _in_order(
                     # After a worker dies, inputs go one at a time, to learn which one killed it.
                     ahead = 1 if done < alone_until else AHEAD * workers
                     for item in items[done + len(running) : done + ahead]:
-                        running.append(executor.submit(_guarded, job, item))
-                    yield running.popleft().result()
+                        running.append(executor.submit(_in_worker, job, item))
+                    result, files_read = running.popleft().result()
+                    note_reads(files_read)
+                    yield result
                     done += 1
             except Exception as error:
                 if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
@@ -78,6 +89,14 @@ def _in_order(
                     done += 1
                 else:
                     alone_until = done + AHEAD * workers
+
+
+def _in_worker(
+    job: Callable[[Item], Result], item: Item
+) -> tuple[Result | Scan3dError, list[Path]]:
+    """The result, and the files that it took, which the caller's outputs must not replace."""
+    with tracking_reads() as reads:
+        return _guarded(job, item), [*reads.values()]
 
 
 def _guarded(job: Callable[[Item], Result], item: Item) -> Result | Scan3dError:
@@ -93,19 +112,39 @@ def _guarded(job: Callable[[Item], Result], item: Item) -> Result | Scan3dError:
         )
 
 
+class _Spawner(SpawnContext):
+    """Knows the processes that it started, as the caller may start others of its own meanwhile."""
+
+    def __init__(self) -> None:
+        self.started: list[SpawnProcess] = []
+        self.queues: list[Any] = []
+
+    def Process(self, *arguments: Any, **options: Any) -> SpawnProcess:  # type: ignore[override]
+        self.started.append(SpawnProcess(*arguments, **options))
+        return self.started[-1]
+
+    def SimpleQueue(self) -> Any:
+        self.queues.append(super().SimpleQueue())
+        return self.queues[-1]
+
+    def kill_all(self) -> None:
+        for process in self.started:
+            if process.pid is not None:
+                process.kill()
+        # While our own end stays open, the pool waits for ever for the rest of a half-sent result.
+        for queue in self.queues:
+            queue._writer.close()
+
+
 @contextmanager
 def _processes(workers: int) -> Iterator[tuple[Executor, int]]:
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), initializer=_become_worker
-    )
+    spawner = _Spawner()
+    pool = ProcessPoolExecutor(workers, spawner, initializer=_become_worker)
     try:
         yield pool, workers
     finally:
-        own = set(multiprocessing.active_children()) - others
         pool.shutdown(wait=False, cancel_futures=True)
-        for process in own:
-            process.kill()
+        spawner.kill_all()
 
 
 def _become_worker() -> None:

@@ -1,21 +1,29 @@
 """From a raw scan to an aligned face."""
 
+from dataclasses import replace
+
+from scan3d.align.fitted import CLEAR
 from scan3d.align.frame import face_frame, head_grid, resample
 from scan3d.align.quality import assess
-from scan3d.align.search import find_face
+from scan3d.align.search import Found, find_face
+from scan3d.align.size import in_millimetres
 from scan3d.clean.clutter import remove_clutter
-from scan3d.core.errors import about
+from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import move, scaling
-from scan3d.core.scan import Scan, unit_name
+from scan3d.core.scan import RangeImage, Scan, unit_name
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
+from scan3d.photo.registered import misplacement
 from scan3d.surface.triangulate import facing_outwards
+
+ANOTHER_PLACE = 60.0  # mm; two faces so far apart share no feature
 
 
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
         found = find_face(scan, model, settings)
+        notes = _colour_notes(scan, found, model)
     face = found.face
     skin = face.skin
 
@@ -24,6 +32,8 @@ def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFac
     points = {name: move(frame, point) for name, point in face.landmarks.items()}
     head = head_grid(model, fit)
     surface = remove_clutter(skin.mesh.moved(frame), skin.sure, head, tolerance=settings.clutter)
+    if notes:
+        surface = replace(surface, colours=None)
     radius, measured, texture = resample(surface, points, settings.holes)
     return AlignedFace(
         radius=radius,
@@ -38,7 +48,24 @@ def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFac
         unit=unit_name(found.scale),
         unit_guessed=found.guessed,
         viewpoint=surface.viewpoint,
-        notes=scan.notes,
+        notes=notes,
         surface=facing_outwards(surface),
         fit=fit,
     )
+
+
+def _colour_notes(scan: Scan, found: Found, model: HeadModel) -> tuple[str, ...]:
+    """Why a range image's colours cannot be used, if they cannot."""
+    if not isinstance(scan, RangeImage) or scan.colours is None:
+        return ()
+    miss = misplacement(in_millimetres(scan, found.scale), model, found.face.fit)
+    if miss > ANOTHER_PLACE and found.face.oddness > CLEAR:
+        raise NoFaceError(
+            "no face found: the likeliest place is unclear, and not where its picture shows one; "
+            "scan it again from nearer the front, or give its landmarks"
+        )
+    note = (
+        f"its picture was left out, as the face in it lies {miss:.0f} mm from the scan's; give a "
+        'registered one, or its camera as "colour" in the camera file'
+    )
+    return (note,) if miss else ()

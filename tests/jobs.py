@@ -11,3 +11,7 @@ def square(number):
     if number == 5:
         raise Scan3dError("5: refused")
     return number**2 if number != 7 else 1 // 0
+
+
+def bulky(_):
+    return bytes(30_000_000)

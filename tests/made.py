@@ -10,7 +10,7 @@ import trimesh
 
 import scan3d
 from scan3d import Mesh, Sitting
-from scan3d.core.pose import motion, turn
+from scan3d.core.pose import motion, move, scaling, turn
 from scan3d.surface.triangulate import grid_triangles
 
 COMMAND = [sys.executable, "-m", "scan3d"]
@@ -58,6 +58,24 @@ def mesh(person=0, seed=0, **sitting):
         scan3d.remove_spikes(truth(person, seed, sensor="phone", noise=0.1, **sitting).scan)
     )
     return Mesh(full.points, full.triangles, colours=full.colours)
+
+
+@cache
+def head(person=0, **sitting):
+    """A whole head in mm, upright with its nose near the origin, and its landmarks."""
+    made = truth(person, **sitting)
+    back = np.linalg.inv(made.pose)
+    landmarks = {name: move(back, point) for name, point in made.landmarks.items()}
+    return Mesh(move(back, made.head.points), made.head.triangles), landmarks
+
+
+def scaled(scan, factor):
+    return scan.moved(scaling(factor))
+
+
+def put(path, person=0, seed=1, **sitting):
+    scan3d.write(path, truth(person, seed, **sitting).scan)
+    return path
 
 
 @cache

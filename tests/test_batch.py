@@ -1,5 +1,9 @@
+import multiprocessing
 import subprocess
 import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import jobs
 import numpy as np
@@ -19,6 +23,38 @@ def test_a_bad_input_fails_alone_even_if_it_kills_its_worker():
         and str(results[5]) == "5: refused"
         and "ZeroDivisionError" in str(results[7])
     )
+
+
+def test_a_batch_ends_only_its_own_workers():
+    own = multiprocessing.get_context("spawn").Process(target=time.sleep, args=(60,))
+    for _ in run_batch(jobs.square, [1, 2, 4], workers=2):
+        if own.pid is None:
+            own.start()
+    own.join(0.5)
+    survived = own.is_alive()
+    own.kill()
+    assert survived
+
+
+def test_leaving_a_batch_while_results_are_on_their_way_does_not_hang():
+    script = (
+        "import jobs, time, scan3d.batch\n"
+        "for _ in scan3d.batch.run_batch(jobs.bulky, range(12), workers=2):\n"
+        "    time.sleep(0.02)\n"
+        "    break"
+    )
+    for _ in range(3):
+        subprocess.run(
+            [sys.executable, "-c", script], cwd=Path(__file__).parent, timeout=30, check=True
+        )
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_on(monkeypatch):
+    asked = []
+    monkeypatch.setattr("scan3d.batch.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("scan3d.batch._in_order", lambda start, *_: asked.extend(start.args))
+    run_batch(jobs.square, range(1000), workers=128)
+    assert asked == [61]
 
 
 def radii(**options):

@@ -22,7 +22,9 @@ from scan3d.surface.sampling import even_points
 from scan3d.surface.tree import Tree, build_tree
 
 SPOTTED_ERROR = 0.7  # of the spotter's own figure: one pin must hold against hundreds of samples
-UNCLEAR = 0.55  # oddness; profiles and noisy depth reach it, and so do ears and folds of cloth
+COARSE = 7.0  # mm between samples
+CLEAR = 0.3  # oddness, under which a face is beyond doubt
+UNCLEAR = 0.55  # profiles and noisy depth reach it, and so do ears and folds of cloth
 TRUE_NOSE = 0.93  # likeness; a profile's nose has 0.97 or more, and ears and folds at most 0.9
 TRUE_FEATURE = 0.75  # likeness, which some feature reaches on even a noisy face
 
@@ -44,8 +46,10 @@ def fit_by_relief(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settin
     skin = bare_skin(scan, rough, model, settings)
     start = model.vertices(skin.rough.weights)[model.landmark_numbers(SPOTTED)]
     places, errors = spot(skin.view, start[:, :2])
-    odd = oddness(errors, skin.noise)
-    if odd == 1:
+    # A few large triangles look like any face, if the gaps between them are put down to noise.
+    is_coarse = skin.spacing > COARSE
+    odd = oddness(errors, 0.0 if is_coarse else skin.noise)
+    if odd == 1 or (is_coarse and odd > CLEAR):
         raise NoFaceError(NOT_A_FACE)
     pose = skin.rough.pose
     spotted = move(pose, np.c_[places, start[:, 2]])
@@ -55,7 +59,7 @@ def fit_by_relief(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settin
     check_strain(model, fit, odd)
     # A range camera's noise excuses unclear features. Elsewhere it may be only coarse triangles.
     has_nose = "nose" in reliefs and reliefs["nose"].likeness > TRUE_NOSE
-    if odd > UNCLEAR and not (skin.pitch or has_nose):
+    if odd > UNCLEAR and not (skin.from_range_camera or has_nose):
         raise NoFaceError(NOT_A_FACE)
     landmarks, hidden = place_landmarks(model, fit, tree, skin.pitch)
     return Fitted(skin, tree, fit, landmarks, hidden | _featureless(reliefs), odd)

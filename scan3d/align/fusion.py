@@ -16,7 +16,7 @@ from scan3d.clean.spikes import remove_spikes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError, Scan3dError, about
 from scan3d.core.pose import dot, move, unit
-from scan3d.core.scan import Cloud, Mesh, Scan
+from scan3d.core.scan import Cloud, Mesh, Scan, unit_name
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.surface.normals import vertex_normals
@@ -37,10 +37,11 @@ class Fusion:
     mesh: Mesh
     poses: dict[int, Array]  # for each view that was used, from its own axes in mm to the mesh's
     dropped: dict[int, str]  # why each other view was left out
+    guessed_units: dict[int, str]  # of the views whose unit nothing stated
 
 
 def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> Fusion:
-    places, heads, refusals = {}, {}, []
+    places, heads, refusals, guessed_units = {}, {}, [], {}
     for i, scan in enumerate(scans):
         try:
             with about(scan.name):
@@ -48,6 +49,8 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> F
         except NoFaceError as refusal:
             refusals.append(refusal)
             continue
+        if found.guessed:
+            guessed_units[i] = unit_name(found.scale)
         places[i] = np.linalg.inv(found.face.fit.pose)
         heads[i] = _head(in_millimetres(scan, found.scale), places[i])
     if not heads:
@@ -72,6 +75,7 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> F
         _blend([(heads[numbers[k]][0].moved(corrections[k]), heads[numbers[k]][1]) for k in group]),
         poses,
         dropped,
+        guessed_units,
     )
 
 

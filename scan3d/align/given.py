@@ -8,7 +8,7 @@ from scan3d.align.fit import ROUGH, Pins, fit_head, start_fit
 from scan3d.align.locate import HEAD_RADIUS, within
 from scan3d.align.patches import POINT_SPACING
 from scan3d.align.rigid import procrustes
-from scan3d.align.size import GIVE_SCALE, WrongSizeError
+from scan3d.align.size import GIVE_SCALE, SCENE_WIDTHS, WrongSizeError, scene_width
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit
@@ -116,7 +116,8 @@ def likely_cause(scan: Scan) -> str:
         return "check the scan"
     tree = build_tree(points)
     as_given = _distances(tree, places).mean()
-    misses = {change: _distances(tree, moved).mean() for change, moved in _changed(places)}
+    changes = _changed(places, scene_width(scan))
+    misses = {change: _distances(tree, moved).mean() for change, moved in changes}
     change = min(misses, key=misses.__getitem__)
     if misses[change] < min(OFF_SURFACE, 0.7 * as_given):
         return f"they would lie on it with {change}, so save both on the same axes and unit"
@@ -125,12 +126,15 @@ def likely_cause(scan: Scan) -> str:
     return "check that they are this scan's, and on its axes and unit"
 
 
-def _changed(places: Array) -> Iterator[tuple[str, Array]]:
+def _changed(places: Array, width: float) -> Iterator[tuple[str, Array]]:
+    """The places as common mix-ups would have left them, for a scan that is `width` across."""
     for change, matrix in OTHER_AXES.items():
         yield change, places @ matrix.T
-    for scale in MILLIMETRES.values():
-        if scale != 1:
+    least, _, most = SCENE_WIDTHS
+    for scale in sorted({*MILLIMETRES.values()} - {1}):
+        if least < width / scale < most:
             yield f"{scale:g} times their values", places * scale
+        if width < least < width * scale:
             yield f"their values divided by {scale:g}", places / scale
 
 

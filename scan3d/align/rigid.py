@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scan3d.core.arrays import Array, kernel
+from scan3d.core.arrays import Array, as_numbers, kernel
 from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.pose import motion, move, nearest_rotation, turn
 from scan3d.core.scan import Scan
@@ -30,7 +30,7 @@ class Registration:
 
 def procrustes(source: Array, target: Array, *, scale: bool = False) -> Array:
     """The 4x4 motion that takes points (n, 3) nearest to `target`. It never reflects."""
-    source, target = np.asarray(source, float), np.asarray(target, float)
+    source, target = (as_numbers(points, "points (n, 3)") for points in (source, target))
     if source.shape != target.shape or source.shape[1:] != (3,) or len(source) < 3:
         raise Scan3dError("Procrustes needs two lists of the same 3 or more points (n, 3)")
     a, b = source - source.mean(0), target - target.mean(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scan3d.align import given, size
-from scan3d.align.fitted import UNCLEAR, Fitted, fit_by_landmarks, fit_by_relief
+from scan3d.align.fitted import CLEAR, UNCLEAR, Fitted, fit_by_landmarks, fit_by_relief
 from scan3d.align.locate import head_of, rough_fits
 from scan3d.align.quality import NOT_A_FACE
 from scan3d.align.size import GIVE_SCALE, WrongSizeError, in_millimetres
@@ -18,7 +18,6 @@ from scan3d.core.scan import MILLIMETRES, Mesh, RangeImage, Scan
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 
-CLEAR = 0.3  # oddness, under which a face is beyond doubt
 MOSTLY_BURIED = 0.8  # a mesh with no larger share of its vertices on the outside has layers
 ELSEWHERE = 20.0  # mm between two fits' samples, from which they are not of one face
 
@@ -52,7 +51,7 @@ def _by_relief(scan: Scan, stated: float | None, model: HeadModel, settings: Set
             refusals.append(str(refusal))
             continue
         # At a wrong scale, an ear can pass for an unclear face.
-        doubtful = not stated and face.oddness > UNCLEAR
+        doubtful = not stated and face.oddness > CLEAR
         if doubtful and (remedy := _at_any_scale(scan, model, settings, unlike=scale)):
             raise NoFaceError(f"no face found in mm, cm, inches or metres; {remedy}")
         return Found(face, scale, guessed=not stated)

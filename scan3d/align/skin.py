@@ -37,20 +37,27 @@ class Skin:
     rough: HeadFit
     view: Array  # its heights, seen from the front of the rough fit
     noise: float  # mm, before smoothing
-    pitch: float  # mm between a range camera's samples, or 0
+    spacing: float  # mm between neighbouring samples
+    from_range_camera: bool
+
+    @property
+    def pitch(self) -> float:
+        """The mm between a range camera's samples, or 0."""
+        return self.spacing if self.from_range_camera else 0.0
 
 
 def bare_skin(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settings) -> Skin:
     """This comes before the close fit, which could bend a brow or a jaw out to meet a hand."""
     head = head_of(scan, rough.pose)
-    mesh, noise, pitch = _cleaned(head, settings)
+    mesh, noise, spacing = _cleaned(head, settings)
     points, radius = _on_grid(mesh, rough)
     outline = face_outline(model, _upright(rough))
-    buried = 0.0 if pitch else buried_share(points, mesh.triangles, radius, outline)
+    is_range = isinstance(head, RangeImage)
+    buried = 0.0 if is_range else buried_share(points, mesh.triangles, radius, outline)
     if buried > FOLDS:
         # Inner surfaces look like noise, and may have drawn the fit, so both are done again.
         outer = without_inner_surfaces(triangulate(head), rough.pose, buried)
-        mesh, noise, pitch = _cleaned(outer, settings)
+        mesh, noise, spacing = _cleaned(outer, settings)
         if not scan.landmarks:
             rough = rough_fit(model, even_points(mesh, POINT_SPACING), rough.pose, None)
         points, radius = _on_grid(mesh, rough)
@@ -59,20 +66,19 @@ def bare_skin(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settings) 
     mesh = uncover(mesh, points, joins)
     points = move(np.linalg.inv(rough.pose), mesh.points)
     view = front.heights(points, mesh.triangles)
-    return Skin(mesh, sure_skin(points, joins, outline), rough, view, noise, pitch)
+    return Skin(mesh, sure_skin(points, joins, outline), rough, view, noise, spacing, is_range)
 
 
 def _cleaned(head: Scan, settings: Settings) -> tuple[Mesh, float, float]:
-    """The head meshed without spikes and noise; that noise; and the pitch."""
+    """The head meshed without spikes and noise; that noise; and its samples' spacing."""
     if len(head.points.reshape(-1, 3)) < LEAST_POINTS:
         raise NoFaceError(NO_SURFACE)
     noise, spacing = noise_and_spacing(head)
-    pitch = spacing if isinstance(head, RangeImage) else 0.0
     head = remove_spikes(head)
-    is_noisy = noise > ROUGH_SURFACE and (pitch > 0 or noise > FACETS * spacing)
-    if is_noisy and settings.smoothing != "none":
+    faceting = 0.0 if isinstance(head, RangeImage) else FACETS * spacing
+    if noise > max(ROUGH_SURFACE, faceting) and settings.smoothing != "none":
         head = smooth(head, method=settings.smoothing)
-    return triangulate(head, method=settings.triangulation), noise, pitch
+    return triangulate(head, method=settings.triangulation), noise, spacing
 
 
 def _upright(fit: HeadFit) -> HeadFit:

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from scan3d.api.display import png, show
-from scan3d.api.sources import Config, Source, align, settings_from
+from scan3d.api.sources import Config, Source, align, load, settings_from
 from scan3d.batch import run_batch
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace, Quality
+from scan3d.core.photo import Photo
 from scan3d.core.pose import move
-from scan3d.core.scan import Mesh
+from scan3d.core.scan import Mesh, Scan
+from scan3d.core.settings import Settings
 from scan3d.io.inputs import Input, list_inputs
 from scan3d.methods import measurements
 from scan3d.methods.base import Tools
@@ -54,6 +56,21 @@ class Face:
         return self.aligned.metric
 
     @property
+    def unit(self) -> str:
+        """The input's: "mm", "cm", "in", "m", a stated scale such as "2.5 mm", or "px"."""
+        return self.aligned.unit
+
+    @property
+    def unit_guessed(self) -> bool:
+        """Whether nothing stated the unit, so that it was told from the face's size."""
+        return self.aligned.unit_guessed
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What of the input was not used, and why."""
+        return self.aligned.notes
+
+    @property
     def transform(self) -> Array:
         """4x4, from a scan's own axes and units to the face frame."""
         return self.aligned.transform
@@ -61,7 +78,8 @@ class Face:
     @cached_property
     def mesh(self) -> Mesh:
         """The cleaned surface: only what was measured, at the scan's own resolution."""
-        mesh = self.aligned.surface or cylinder.grid_mesh(self.aligned.radius, self.aligned.texture)
+        radius = self.aligned.measured_radius if self.metric else self.aligned.radius
+        mesh = self.aligned.surface or cylinder.grid_mesh(radius, self.aligned.texture)
         return replace(mesh, name=self.aligned.name, digest="", metric=self.metric)
 
     def normal_map(self) -> Array:
@@ -138,7 +156,8 @@ class Face:
         )
 
     def __repr__(self) -> str:
-        return f"<Face {self.aligned.name!r}, {self.quality.coverage:.0%} covered>"
+        guess = f", unit guessed: {self.unit}" if self.unit_guessed else ""
+        return f"<Face {self.aligned.name!r}, {self.quality.coverage:.0%} covered{guess}>"
 
     def _repr_png_(self) -> bytes:
         normals = pictures.boxed(pictures.normal_colours(self.normal_map()))
@@ -150,6 +169,8 @@ class Face:
 def process(source: Source, settings: Config = None, **changes: Any) -> Face:
     """Find, clean and align the face in a scan or a photo. Keywords change single settings."""
     tools = Tools(settings_from(settings, **changes))
+    if changes.get("scale") or changes.get("units") not in (None, "auto"):
+        source = _in_stated_unit(load(source), tools.settings)
     return Face(align(source, tools)[0], tools)
 
 
@@ -172,8 +193,18 @@ def process_all(
     `workers` processes (None: one a core) need the usual `if __name__ == "__main__":` in a script.
     """
     tools = Tools(settings_from(settings, **changes))
-    items = list_inputs([inputs] if isinstance(inputs, str | Path) else inputs)
+    items = list_inputs(inputs)
     for item, found in zip(
         items, run_batch(partial(align, tools=tools), items, workers=workers, scheduler=scheduler)
     ):
         yield item, found if isinstance(found, Scan3dError) else Face(found[0], tools)
+
+
+def _in_stated_unit(source: Scan | Photo, settings: Settings) -> Scan:
+    """A keyword is meant for this very input, so it acts or is refused."""
+    if isinstance(source, Photo) or getattr(source, "camera", None):
+        raise Scan3dError(
+            f"{source.name}: units and scale are for meshes and clouds; a depth image takes "
+            '"depth_scale" from its camera, and a photo has no scale'
+        )
+    return replace(source, unit=None, scale=settings.millimetres)

@@ -17,10 +17,11 @@ from scan3d.core.face import AlignedFace
 from scan3d.gallery import decision
 from scan3d.gallery.decision import Verification
 from scan3d.gallery.duplicates import Duplicate, find_duplicates
-from scan3d.gallery.enrolment import Enrolment, enrol, subject_name
+from scan3d.gallery.enrolment import Enrolment, enrol, is_verified, subject_name
 from scan3d.gallery.export import export
 from scan3d.gallery.store import Entry, Store
 from scan3d.gallery.stored import FaceGoneError, StoredFaces
+from scan3d.io.files import as_path
 from scan3d.methods.base import Tools
 from scan3d.methods.table import LEARNERS, check_method
 
@@ -38,6 +39,9 @@ class Appearance:
     place: tuple[int, int]  # the pixel where it was last seen
     result: Search
 
+    def __bool__(self) -> bool:
+        return bool(self.result)
+
 
 class Gallery:
     """One SQLite file of enrolled faces, made if it is new. Keywords change single settings."""
@@ -47,13 +51,20 @@ class Gallery:
     ) -> None:
         self.tools = Tools(settings_from(settings, **changes))
         check_method(self.tools.settings.method)
-        self._store = Store(path, create=create)
+        self._store = Store(as_path(path), create=create)
         self._faces, self._lock = StoredFaces(self._store, self.tools), threading.RLock()
 
-    def enroll(self, subject: str, source: Source, *, force: bool = False) -> Enrolment:
-        """Store a face for good. Unless forced, refuse a poor one, or another person's."""
-        name, face = subject_name(subject), align(source, self.tools)[0]
-        return self._steadily(lambda: enrol(self._store, self._faces, name, face, force=force))
+    def enroll(
+        self, subject: str, source: Source, *, force: bool = False, must_verify: bool = False
+    ) -> Enrolment:
+        """Store a face for good. Unless forced, refuse a poor one, or clearly another person's.
+
+        With `must_verify`, for a name that is a guess, it joins an enrolled person only on a yes.
+        """
+        name = subject_name(subject)
+        face = align(source, self.tools)[0]
+        options = {"force": force, "must_verify": must_verify}
+        return self._steadily(lambda: enrol(self._store, self._faces, name, face, **options))
 
     def identify(
         self, source: Source, *, top: int = 5, method: str | None = None, far: float | None = None
@@ -75,7 +86,7 @@ class Gallery:
         with about(path), one_thread():
             found = [
                 Appearance(track.start, track.end, track.place, track.result)
-                for track in tracks(Path(path), self.tools, search)
+                for track in tracks(as_path(path), self.tools, search)
             ]
             if not found:
                 raise NoFaceError("no face found: give a video that shows one from near the front")
@@ -141,18 +152,26 @@ class Gallery:
         self._faces = StoredFaces(self._store, self.tools)
         return count
 
-    def rename(self, subject: str, name: str) -> int:
-        """Give a person another name; if that is taken, the two become one."""
-        return self._store.erase(
-            "UPDATE OR REPLACE faces SET subject = ? WHERE subject = ?",
-            subject_name(name),
-            self.known(subject),
-        )
+    def recipes(self, subject: str) -> dict[str, int]:
+        """The numbers of the subject's faces, by the key of all that each was made from."""
+        return self._store.recipes(subject)
+
+    def rename(self, subject: str, name: str, *, force: bool = False) -> int:
+        """Give a person another name. If it is taken, the two become one if they verify as one."""
+        old = self.known(subject)
+        new = subject_name(name)
+        if new != old and new in self and not force and not self._are_one(old, new):
+            raise GalleryError(
+                f"{self._store.path}: {new} is taken, and the faces of {old} are not shown to be "
+                "that person's; choose another name, or pass --force to merge them"
+            )
+        query = "UPDATE OR REPLACE faces SET subject = ? WHERE subject = ?"
+        return self._store.erase(query, new, old)
 
     def export(self, folder: str | Path) -> Path:
         """Write every face as open files, and give the manifest that enrols them again."""
         with self._lock:
-            return export(self._faces.refresh(), Path(folder))
+            return export(self._faces.refresh(), as_path(folder))
 
     def known(self, subject: str) -> str:
         """The subject's name as it is stored, or an error."""
@@ -194,8 +213,8 @@ class Gallery:
         self, faces: list[AlignedFace], top: int, method: str | None, far: float | None
     ) -> Search:
         settings = self.tools.settings.changed(method=method, identify_far=far)
-        if top < 0:
-            raise GalleryError(f"top must be 0, for everyone, or more, not {top}")
+        if not isinstance(top, int | np.integer) or top < 0:
+            raise GalleryError(f"top must be 0, for everyone, or more, not {top!r:.40}")
 
         def answer() -> Search:
             many = self._everyone()
@@ -207,6 +226,15 @@ class Gallery:
                 best=many.face(many.subjects.index(found.candidates[0].subject)),
                 tools=self.tools,
             )
+
+        return self._steadily(answer)
+
+    def _are_one(self, first: str, second: str) -> bool:
+        def answer() -> bool:
+            own, other = (
+                StoredFaces(self._store, self.tools, n).refresh() for n in (first, second)
+            )
+            return any(is_verified(own.face(i), other) for i in range(len(own)))
 
         return self._steadily(answer)
 

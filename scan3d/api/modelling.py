@@ -1,6 +1,6 @@
 """Models and pictures made from several views, or from photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -33,9 +33,10 @@ MOST_PHOTOS = 3
 def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **changes: Any) -> Fusion:
     """Join range images or partial meshes of one head into one mesh, in the face frame."""
     tools = Tools(settings_from(settings, **changes))
-    loaded = [
-        load(view) for view in (list_inputs([views]) if isinstance(views, str | Path) else views)
-    ]
+    listed = list_inputs(views) if isinstance(views, str | Path) else views
+    if not isinstance(listed, Iterable):
+        raise Scan3dError("fusing needs a list of at least 2 views")
+    loaded = [load(view) for view in listed]
     scans = [scan for scan in loaded if isinstance(scan, Scan)]
     for view in loaded:
         if not isinstance(view, Scan):
@@ -109,7 +110,7 @@ class ExpressionClassifier:
     ) -> None:
         self._tools = Tools(settings_from(settings))
         self.labels, classes = np.unique(labels, return_inverse=True)
-        if len(pictures) != len(labels) or len(self.labels) < 2:
+        if not isinstance(pictures, Sized) or len(pictures) != len(labels) or len(self.labels) < 2:
             raise Scan3dError("give one label for each picture, and at least 2 different labels")
         self._margins = train_svm(
             np.array([self._features(picture) for picture in pictures], float), classes

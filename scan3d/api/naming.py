@@ -1,11 +1,14 @@
 """Who each input of an enrolment is."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from scan3d.api.gallery import Gallery
 from scan3d.core.errors import Scan3dError, about
 from scan3d.gallery.enrolment import subject_name
+from scan3d.io.files import DAMAGE, read_bytes
 from scan3d.io.inputs import Input
 
 
@@ -50,3 +53,22 @@ def name_inputs(
         else name
         for item, name in zip(items, names)
     ]
+
+
+def unproven_names(gallery: Gallery, guesses: Sequence[tuple[Input, str]]) -> set[str]:
+    """Of names that were taken from paths, those that another place's person may have.
+
+    A place that gave the enrolled person one of their files has shown that the name is its own.
+    """
+    taken = {name for _, name in guesses if name in gallery}
+    for item, name in guesses:
+        if name in taken and gallery.find(name, _digest(item)) is not None:
+            taken.remove(name)
+    return taken
+
+
+def _digest(item: Input) -> str:
+    try:
+        return hashlib.sha256(read_bytes(item.path)).hexdigest()
+    except (Scan3dError, *DAMAGE):
+        return ""  # processing it will say what is wrong

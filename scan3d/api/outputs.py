@@ -2,33 +2,36 @@
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from scan3d.api.face import Face
 from scan3d.api.jobs import described
-from scan3d.api.sources import align
+from scan3d.api.sources import align_loaded, recipe_of
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import Quality
+from scan3d.core.keys import content_key
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
 from scan3d.core.settings import Settings
-from scan3d.io.files import writing
-from scan3d.io.formats import write
-from scan3d.io.images import write_picture
+from scan3d.io.formats import scan_files
+from scan3d.io.images import picture_bytes
 from scan3d.io.inputs import Input
-from scan3d.io.landmarks import write_landmarks
+from scan3d.io.landmarks import landmark_bytes
+from scan3d.io.reads import note_reads
+from scan3d.io.writer import LEDGER, remove_results, write_results
 from scan3d.methods.base import Tools
 from scan3d.view import pictures
 from scan3d.view.contact_sheet import THUMBNAIL, Review
 from scan3d.view.stages import stages_picture
 
+SETTINGS = "settings.toml"
 OWNER = "source.txt"  # says which input a folder belongs to
-RESULT = "result.json"  # written last, so that it shows the folder to be whole
+RESULT = "result.json"  # moved in last, so that it shows the folder to be whole
 OTHERS = (
     "mesh.ply",
     "landmarks.csv",
@@ -43,21 +46,36 @@ OTHERS = (
 class Task:
     item: Input
     folder: Path
+    inputs_inside: tuple[Path, ...]  # the files in that folder that the run is to read
 
     def __str__(self) -> str:
         return self.item.written
 
 
+def record_settings(out: Path, settings: Settings) -> None:
+    """Write the settings that repeat a run, unless the file there says the same in its own way."""
+    with suppress(OSError, ValueError, Scan3dError):
+        if Settings.from_toml((out / SETTINGS).read_text("utf-8")) == settings:
+            return
+    write_results(out, {SETTINGS: settings.to_toml().encode(errors="replace")})
+
+
 def plan_folders(items: Sequence[Input], out: Path) -> list[Task]:
     """A folder for each input: its stem, with a suffix if another input has a claim to that."""
     stems = [item.stem.strip(". ")[:100] or "scan" for item in items]
-    counts, tasks = Counter(stem.casefold() for stem in stems), []
+    counts = Counter(stem.casefold() for stem in stems)
+    inputs_by_folder = defaultdict(list)
+    for path in (path.resolve() for item in items for path in item.files()):
+        inputs_by_folder[path.parent].append(path)
+    tasks = []
     for item, stem in zip(items, stems):
-        plain, suffixed = out / stem, out / f"{stem}-{_owner(item)[:8].decode()}"
+        plain = out / stem
+        suffixed = out / f"{stem}-{_owner(item)[:8].decode()}"
         mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == _owner(item)
         claimed = counts[stem.casefold()] > 1 or stem.endswith((".html", ".toml"))
         free = not (claimed or plain.exists() or suffixed.exists())
-        tasks.append(Task(item, plain if mine or free else suffixed))
+        folder = plain if mine or free else suffixed
+        tasks.append(Task(item, folder, tuple(inputs_by_folder[folder.resolve()])))
     return tasks
 
 
@@ -66,59 +84,87 @@ def is_result(path: Path, out: Path) -> bool:
     return (path.parent / OWNER).is_file() and path.resolve().parent.parent == out.resolve()
 
 
-def process_into(task: Task, settings: Settings) -> tuple[Review, dict[str, Any]]:
-    """Write one input's results, unless a run with the same input and settings has."""
-    name, folder, tools, source = task.item.written, task.folder, Tools(settings), None
+def process_into(task: Task, settings: Settings) -> dict[str, Any] | Review:
+    """Write one input's results, unless they are there already. A failure gives its review."""
+    tools = Tools(settings)
+    source = None
+    note_reads(task.inputs_inside)
     try:
         source = task.item.read()
-        stamp = _stamp(source, tools)
-        result = _written(folder, stamp) or _write(task, source, tools, stamp)
+        recipe = recipe_of(source, tools)
+        stamp = content_key(recipe, source.notes)
+        result = _stored_result(task.folder)
+        if result.get("stamp") == stamp:
+            result["skipped"] = True
+        else:
+            result = _write(task, source, tools, recipe, stamp)
     except Scan3dError as error:
-        seen = (
-            pictures.encoded(pictures.input_picture(source, THUMBNAIL), ".jpg") if source else b""
-        )
-        return Review(name, seen, folder.name, error=str(error)), {}
-    thumbnail, quality = (folder / "thumbnail.jpg").read_bytes(), Quality(**result["quality"])
-    shown = {key: value for key, value in result.items() if key != "stamp"} | {"out": str(folder)}
-    return Review(name, thumbnail, folder.name, quality, notes=result["notes"]), shown
+        seen = pictures.input_picture(source, THUMBNAIL) if source else None
+        thumbnail = b"" if seen is None else pictures.encoded(seen, ".jpg")
+        return Review(task.item.written, thumbnail, task.folder.name, error=str(error))
+    shown = {key: value for key, value in result.items() if key not in ("stamp", "path")}
+    return shown | {"out": str(task.folder)}
 
 
-def _write(task: Task, source: Scan | Photo, tools: Tools, stamp: str) -> dict[str, Any]:
-    face, folder = Face(align(source, tools)[0], tools), task.folder
-    aligned, stripes = face.aligned, face.stripes()
-    result = described(aligned) | {"notes": aligned.notes, "transform": face.transform.tolist()}
-    with writing(folder / RESULT):
-        (folder / OWNER).write_bytes(_owner(task.item))
-        (folder / RESULT).unlink(missing_ok=True)
-        write(folder / "mesh.ply", face.mesh)
-        write_landmarks(folder / "landmarks.csv", face.landmarks, estimated=face.estimated)
-        write_picture(folder / "normal-map.png", pictures.normal_colours(face.normal_map()))
-        write_picture(folder / "stages.png", stages_picture(source, aligned, stripes, tools))
-        write_picture(folder / "thumbnail.jpg", pictures.portrait(aligned, THUMBNAIL))
-        (folder / "stripes.json").write_text(json.dumps(stripes.as_dict()))
-        (folder / RESULT).write_text(json.dumps(result | {"stamp": stamp}, indent=1))
+def discard_results(task: Task) -> None:
+    """Remove what an earlier run made of an input that now fails.
+
+    If the input is gone, its results contradict nothing and may be all that is left, so they stay.
+    """
+    if not task.item.path.exists() or not (task.folder / OWNER).is_file():
+        return
+    remove_results(task.folder, [RESULT, *OTHERS])
+    if {path.name for path in task.folder.iterdir()} <= {OWNER, LEDGER}:
+        remove_results(task.folder, [OWNER])
+
+
+def reviews_in(out: Path) -> Iterator[Review]:
+    """Every whole result in the folder, from whichever run."""
+    for folder in sorted(path.parent for path in out.glob(f"*/{OWNER}")):
+        with suppress(OSError, LookupError, TypeError):
+            result = _stored_result(folder)
+            notes = [f"unit guessed: {result['unit']}"] if result.get("unit_guessed") else []
+            yield Review(
+                result.get("path", folder.name),
+                (folder / "thumbnail.jpg").read_bytes(),
+                folder.name,
+                Quality(**result["quality"]),
+                notes=[*notes, *result["notes"]],
+            )
+
+
+def _write(
+    task: Task, source: Scan | Photo, tools: Tools, recipe: str, stamp: str
+) -> dict[str, Any]:
+    aligned = align_loaded(source, tools, recipe)[0]
+    face = Face(aligned, tools)
+    stripes = face.stripes()
+    result = {"path": task.item.written, **described(aligned)}
+    result |= {"transform": face.transform.tolist(), "stamp": stamp}
+    images = {
+        "normal-map.png": pictures.normal_colours(face.normal_map()),
+        "stages.png": stages_picture(source, aligned, stripes, tools),
+        "thumbnail.jpg": pictures.portrait(aligned, THUMBNAIL),
+    }
+    files = {
+        OWNER: _owner(task.item),
+        "mesh.ply": scan_files(Path("mesh.ply"), face.mesh)[Path("mesh.ply")],
+        "landmarks.csv": landmark_bytes(Path("landmarks.csv"), face.landmarks, face.estimated),
+        **{name: picture_bytes(Path(name), image) for name, image in images.items()},
+        "stripes.json": json.dumps(stripes.as_dict()).encode(),
+        RESULT: json.dumps(result, indent=1).encode(),
+    }
+    write_results(task.folder, files)
     return result
 
 
-def _written(folder: Path, stamp: str) -> dict[str, Any] | None:
+def _stored_result(folder: Path) -> dict[str, Any]:
+    """A folder's result, or nothing if it is not whole."""
     try:
-        result = json.loads((folder / RESULT).read_bytes())
-    except (OSError, ValueError):
-        return None
-    whole = result.get("stamp") == stamp and all((folder / name).is_file() for name in OTHERS)
-    return result | {"skipped": True} if whole else None
-
-
-def _stamp(source: Scan | Photo, tools: Tools) -> str:
-    """Changes with anything that the results depend on."""
-    run = version("scan3d"), tools.model.version, tools.settings
-    camera, texture, colours = (
-        getattr(source, part, None) for part in ("camera", "texture", "colours")
-    )
-    stamp = hashlib.sha256(ascii((run, source, source.digest, source.landmarks, camera)).encode())
-    for picture in colours, texture and texture.image:
-        stamp.update(b"" if picture is None else picture.tobytes())
-    return stamp.hexdigest()
+        result = dict(json.loads((folder / RESULT).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return result if all((folder / name).is_file() for name in OTHERS) else {}
 
 
 def _owner(item: Input) -> bytes:

@@ -91,7 +91,7 @@ class Search(decision.Identification):
             self.reason or "",
         )
         table = page.table(
-            ["subject", "score"], ((c.subject, f"{c.score:.1f}") for c in self.candidates[:10])
+            ["subject", "score"], ((c.subject, c.shown_score) for c in self.candidates[:10])
         )
         return page.tag(
             "div", answer, page.picture(png(image), "the probe and the first candidate"), table

@@ -1,15 +1,18 @@
 """Each stage alone, on any surface: a path, a scan, another library's mesh or cloud, or arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from scan3d.align import rigid
 from scan3d.api.sources import Source, load
 from scan3d.clean import smoothing, spikes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
+from scan3d.core.photo import Photo
 from scan3d.core.scan import Mesh, RangeImage, Scan
 from scan3d.io import formats
 from scan3d.surface import conversions, geodesics, texture
@@ -39,11 +42,47 @@ smooth = _on_any(smoothing.smooth)
 denoise = _on_any(smoothing.denoise)
 triangulate = _on_any(meshing.triangulate)
 curvature = _on_any(bending.curvature, meshed=True)
-geodesic_distances = _on_any(geodesics.geodesic_distances, meshed=True)
-map_texture = _on_any(texture.map_texture, meshed=True)
+crest_lines = _on_any(bending.crest_lines, meshed=True)
 to_trimesh = _on_any(conversions.to_trimesh)
 to_open3d = _on_any(conversions.to_open3d)
 to_pyvista = _on_any(conversions.to_pyvista)
+
+
+class Geodesics(geodesics.Geodesics):
+    """A solver that keeps its precomputation, for many sources on one surface."""
+
+    def __init__(self, mesh: Source, *, robust: bool = True) -> None:
+        super().__init__(meshing.triangulate(as_surface(mesh)), robust=robust)
+        self._landmarks = mesh.aligned.points if hasattr(mesh, "aligned") else self.mesh.landmarks
+
+    def distances(self, source: int | str | Sequence[float] | Array) -> Array:
+        """From a vertex number, a point or a named landmark, to every vertex; inf if not joined."""
+        if not isinstance(source, str):
+            return super().distances(source)
+        landmarks = self._landmarks or {}
+        if source not in landmarks:
+            known = ", ".join(landmarks) or "none, so process it first and give the face"
+            raise Scan3dError(f"{self.mesh.name}: it has no landmark {source!r}; it has {known}")
+        return super().distances(landmarks[source])
+
+
+def geodesic_distances(mesh: Source, source: int | str | Sequence[float] | Array) -> Array:
+    """Distances (n,) along a surface from a vertex number, a point on it, or a named landmark."""
+    return Geodesics(mesh).distances(source)
+
+
+def map_texture(
+    mesh: Source, image: Source = None, *, mapping: str = "cylindrical", size: int = 1024
+) -> Mesh:
+    """Wrap a picture around the mesh (y up, z forward), or bake its colours `size` wide."""
+    if isinstance(image, np.ndarray) and image.ndim == 3 and image.dtype.kind in "iu":
+        image = image.astype(np.uint8)
+    picture = None if image is None else load(image)
+    if picture is not None and not isinstance(picture, Photo):
+        raise Scan3dError("a texture must be a picture: its file, a PIL image, or bytes (h, w, 3)")
+    pixels = None if picture is None else picture.pixels
+    surface = meshing.triangulate(as_surface(mesh))
+    return texture.map_texture(surface, pixels, mapping=mapping, size=size)
 
 
 def normals(source: Source) -> Array:

@@ -1,5 +1,6 @@
 """Whole studies: evaluating methods on labelled sets, and training on a lab's own scans."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from scan3d.api import jobs
+from scan3d.api.outputs import record_settings
 from scan3d.api.sources import Config, align, load, settings_from
 from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.face import AlignedFace
 from scan3d.gallery.enrolment import subject_name
-from scan3d.io.files import writing
+from scan3d.io.files import as_path
 from scan3d.io.inputs import Input, list_inputs
+from scan3d.io.reads import note_reads, tracking_reads
+from scan3d.io.writer import check_replaceable, check_results
 from scan3d.methods.base import Faces, Tools
 from scan3d.methods.stripes import stripes
 from scan3d.methods.table import check_method
@@ -24,7 +28,7 @@ from scan3d.study import training
 from scan3d.study.metrics import Rate, Trial, rates
 from scan3d.study.trials import run_trial
 from scan3d.view import pictures
-from scan3d.view.report import write_report
+from scan3d.view.report import REPORT_FILES, write_report
 from scan3d.view.stages import stages_picture
 
 Labelled = str | Path | Sequence[str | Path | Input]
@@ -42,6 +46,7 @@ class Evaluation:
         return rates([t for t in self.trials[method] if condition in (None, t.condition)])
 
 
+@tracking_reads()
 def evaluate(
     gallery: Labelled,
     probes: Labelled,
@@ -60,13 +65,15 @@ def evaluate(
 
     The report also shows every stage of so many `examples` among the probes.
     """
-    tools, out = Tools(settings_from(settings, **changes)), Path(out)
+    tools, out = Tools(settings_from(settings, **changes)), as_path(out)
+    if isinstance(methods, str) or not isinstance(methods, Iterable):
+        methods = [methods]
     trials: dict[str, list[Trial]] = {
-        check_method(method): [] for method in methods or [tools.settings.method]
+        check_method(method): [] for method in [*methods] or [tools.settings.method]
     }
     known, asked = _labelled(gallery), _labelled(probes, strangers=True)
-    with writing(out / "settings.toml") as path:
-        path.write_text(tools.settings.to_toml(), encoding="utf-8")
+    check_results(out, REPORT_FILES)
+    record_settings(out, tools.settings)
     batch = run_batch(
         partial(jobs.faces, settings=tools.settings),
         known + asked,
@@ -76,8 +83,11 @@ def evaluate(
     results = iter(watch(batch, len(known) + len(asked)))
     many, refused = _enrolled(known, results, tools)
     people, skipped = {item.subject or "" for item in known}, {}
+    guessed = Counter(many.face(i).unit for i in range(len(many)) if many.face(i).unit_guessed)
     for found, item in zip(results, asked):
         face = found if isinstance(found, Scan3dError) else found[0]
+        if isinstance(face, AlignedFace) and face.unit_guessed:
+            guessed[face.unit] += 1
         refused += [face] if isinstance(face, Scan3dError) else []
         for method in [*trials]:
             try:
@@ -102,6 +112,7 @@ def evaluate(
         f"{len(many)} of {len(known)} faces enrolled, of {len(people)} people; {len(asked)} "
         f"probes. Names are given at a false-name rate of {tools.settings.identify_far:.2%}."
     )
+    summary += "".join(f" The unit of {n} was guessed: {unit}." for unit, n in guessed.items())
     illustrate = partial(_case_picture, {item.written: item for item in asked}, many)
     shown = {
         item.written: _stages(item, tools)
@@ -115,6 +126,7 @@ def evaluate(
     )
 
 
+@tracking_reads()
 def train(
     scans: Labelled,
     out: str | Path,
@@ -127,6 +139,7 @@ def train(
 ) -> tuple[training.Training, list[Scan3dError]]:
     """Refit the model to labelled scans, into a file. Also gives the refusals."""
     tools, items = Tools(settings_from(settings, **changes)), _labelled(scans)
+    check_replaceable(as_path(out))
     batch = run_batch(
         partial(jobs.faces, settings=tools.settings), items, workers=workers, scheduler=scheduler
     )
@@ -141,7 +154,8 @@ def train(
 
 
 def _labelled(inputs: Labelled, *, strangers: bool = False) -> list[Input]:
-    items = list_inputs([inputs] if isinstance(inputs, str | Path) else inputs)
+    items = list_inputs(inputs)
+    note_reads(path for item in items for path in item.files())
     for item in items:
         if item.subject is None or not (item.subject or strangers):
             raise Scan3dError(

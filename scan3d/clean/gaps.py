@@ -11,7 +11,8 @@ from scan3d.surface.topology import weld
 from scan3d.surface.tree import build_tree, nearest
 
 RAGGED = 0.15  # share of the vertices that are loose or on a rim; a sound mesh has far fewer
-WIDEST_GAP = 20.0  # mm; a loose vertex further from the surface was cut away on purpose
+LONG_RIM = 0.06  # share on a rim alone; a part that was cut out on purpose leaves a shorter one
+WIDEST_GAP = 35.0  # mm; a loose vertex further from the surface is no part of it
 
 
 def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
@@ -37,7 +38,8 @@ def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
 
 def _is_ragged(mesh: Mesh, loose: int) -> bool:
     rim = _on_rim(mesh.triangles, len(mesh.points)).sum()
-    return bool(rim + loose > RAGGED * (len(mesh.points) + loose))
+    used = len(mesh.points)
+    return bool(rim > LONG_RIM * used and rim + loose > RAGGED * (used + loose))
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, as_numbers
 from scan3d.core.errors import Scan3dError
 
 METHODS = ("curved", "linear", "gaussian", "closing", "symmetry")
@@ -27,7 +27,9 @@ def fill_holes(
     """
     if method not in METHODS:
         raise Scan3dError(f"unknown filling {method!r}: use one of {', '.join(METHODS)}")
-    depth = np.asarray(depth, dtype=float)
+    depth = as_numbers(depth, "a depth image: give an array (height, width)")
+    if depth.ndim != 2:
+        raise Scan3dError(f"an array of shape {depth.shape} is not a depth image")
     missing = np.isnan(depth)
     if method == "symmetry":
         holes = missing & ~missing[:, ::-1]

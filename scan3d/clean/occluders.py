@@ -17,6 +17,7 @@ from scan3d.surface.topology import keep_vertices
 CLIFF = 2.0  # mm a cell by which an edge is steeper than the slopes on both sides of it
 CLIFF_WIDTH = 5  # cells, over which a sensor may smear an edge; a swelling's flank is wider
 EDGE_CELLS = 3  # around a patch, which belong to it though they are too steep to be part of it
+CONTACT = 7  # cells, along which an occluder may brush the skin
 PROUD = 5.0  # mm above the head, past which the model no longer explains a surface
 STEP = 2.0  # mm above the skin beside it, from which a rim does not run on
 GAP_SLOPE = 0.5  # how steeply skin may leave the head, unseen, across a gap
@@ -27,7 +28,8 @@ APART, TOUCHING = 0.5, 0.7
 SMALLEST_OCCLUDER = 40  # cells of the face
 ROUNDS = 4  # patches in a chain from the middle of the face
 MIDDLE = np.s_[48:92, 96:160]  # the cells of the eyes, nose and cheekbones
-NOSE = np.s_[40:104, 108:148]  # steep sides often cut it off, and no occluder is so small
+# Steep sides often cut off a nose or a pouting lip, and no hand or scarf is so small.
+NOSE_AND_LIPS = np.s_[40:136, 106:150]
 # Where hair may grow: over 70 mm above the nose tip, and past the temples or, lower, the jaw.
 HAIRY = (cylinder.HEIGHTS[:, None] > 70) | (
     np.abs(cylinder.ANGLES) > np.radians(np.where(cylinder.HEIGHTS[:, None] > 0, 54, 72))
@@ -48,14 +50,18 @@ class Joins:
 def find_joins(radius: Array, head: Array, outline: Array) -> Joins:
     """`radius` is the scan's outermost surface, `head` the model's, and `outline` its face."""
     height = (radius - head).astype(np.float32)
-    smooth = np.isfinite(height) & ~_cliffs(radius) & ~_cliffs(radius.T).T
-    # A fringe runs on from the hair, and the hair from the temples, so that way is cut.
-    skin, apart, _ = _grow_skin(_split_patches(smooth, HAIRY), height, outline, APART)
-    # A hand that touches the cheek is one patch with it, until both are split at a height.
     proud = height > PROUD
-    skin, touching, skin_height = _grow_skin(_split_patches(skin, proud), height, outline, TOUCHING)
+    skin = np.isfinite(height) & ~_cliffs(radius) & ~_cliffs(radius.T).T
+    _, occluders, _ = _grow_skin(_patches(skin, CONTACT), radius, height, outline, APART)
+    skin &= ~occluders
+    # What is one patch with the face may still be no skin: a fringe joins it by way of the hair,
+    # and a hand where it rests on it. So the skin is split there too, and judged again.
+    for split, stepped_share in (HAIRY, APART), (proud, TOUCHING):
+        patches = _split_patches(skin, split)
+        skin, found, skin_height = _grow_skin(patches, radius, height, outline, stepped_share)
+        occluders |= found
 
-    covered = _with_edge(apart | touching) & ~skin
+    covered = _with_edge(occluders) & ~skin
     skin_radius = head + skin_height
     skin_radius[covered] = np.fmin(skin_radius, radius - 2 * STEP)[covered]
     return Joins(_with_edge(skin) & ~covered, skin & proud, skin & ~proud, covered, skin_radius)
@@ -71,7 +77,7 @@ def uncover(mesh: Mesh, points: Array, joins: Joins) -> Mesh:
 
 
 def _grow_skin(
-    patches: Array, height: Array, outline: Array, stepped_share: float
+    patches: Array, radius: Array, height: Array, outline: Array, stepped_share: float
 ) -> tuple[Array, Array, Array]:
     """From the middle of the face, take in each patch whose rim runs on from the skin so far.
 
@@ -82,12 +88,14 @@ def _grow_skin(
     on_head = patches[MIDDLE][np.abs(height[MIDDLE]) < PROUD]
     is_skin = np.zeros(count, bool)
     is_skin[1 + np.bincount(on_head, minlength=count)[1:].argmax()] = True
-    is_nose = np.bincount(patches[NOSE].ravel(), minlength=count) > 0.9 * sizes
-    may_occlude = (np.bincount(patches[outline], minlength=count) >= SMALLEST_OCCLUDER) & ~is_nose
+    is_feature = np.bincount(patches[NOSE_AND_LIPS].ravel(), minlength=count) > 0.9 * sizes
+    may_occlude = (
+        np.bincount(patches[outline], minlength=count) >= SMALLEST_OCCLUDER
+    ) & ~is_feature
     is_occluder = np.zeros(count, bool)
     rims = _rims(patches) & outline
     for _ in range(ROUNDS):
-        distance, skin_height = _nearest(is_skin[patches] & outline, height)
+        distance, (skin_radius, skin_height) = _nearest(is_skin[patches] & outline, radius, height)
         voting = rims & (distance < WIDEST_GAP) & ~is_skin[patches]
         voters = patches[voting]
         rise = (height - skin_height)[voting]
@@ -95,10 +103,11 @@ def _grow_skin(
         allowed = STEP + GAP_SLOPE * gap
         weights = 1 / (1 + gap)  # rim that lies next to the skin says more than rim across a gap
         needed = stepped_share * np.bincount(voters, weights, count)
-        above = np.bincount(voters, weights * (rise > allowed), count)
-        below = np.bincount(voters, weights * (rise < -allowed), count)
-        is_occluder |= (above > needed) & may_occlude
-        joining = (needed > 0) & ((above + below < needed) | is_nose) & ~is_occluder
+        stepped = np.bincount(voters, weights * (np.abs(rise) > allowed), count)
+        # A thick neck stands above the model's too, but it lies behind the chin.
+        in_front = (rise > allowed) & ((radius - skin_radius)[voting] > -gap)
+        is_occluder |= (np.bincount(voters, weights * in_front, count) > needed) & may_occlude
+        joining = (needed > 0) & ((stepped < needed) | is_feature) & ~is_occluder
         if not joining.any():
             break
         is_skin |= joining
@@ -112,9 +121,9 @@ def _split_patches(cells: Array, side: Array) -> Array:
     return np.where(second > 0, second + first.max(), first)
 
 
-def _patches(cells: Array) -> Array:
-    """Connected cells, numbered. A thread of cells joins nothing."""
-    opened = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+def _patches(cells: Array, neck: int = 3) -> Array:
+    """Connected cells, numbered. A link narrower than `neck` cells joins nothing."""
+    opened = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, np.ones((neck, neck)))
     return cv2.connectedComponents(opened, connectivity=4)[1]
 
 
@@ -133,9 +142,9 @@ def _with_edge(cells: Array) -> Array:
     return cv2.dilate(cells.astype(np.uint8), np.ones((3, 3)), iterations=EDGE_CELLS) > 0
 
 
-def _nearest(cells: Array, values: Array) -> tuple[Array, Array]:
-    """For every cell: the mm to the nearest of `cells`, and the value there."""
+def _nearest(cells: Array, *images: Array) -> tuple[Array, list[Array]]:
+    """For every cell: the mm to the nearest of `cells`, and each image's value there."""
     distance, nearest = cv2.distanceTransformWithLabels(
         (~cells).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return distance * cylinder.ROW_STEP, np.r_[np.nan, values[cells]][nearest]
+    return distance * cylinder.ROW_STEP, [np.r_[np.nan, image[cells]][nearest] for image in images]

@@ -14,6 +14,7 @@ import typer
 from scan3d.cli import galleries, matching, modelling, scans, studies
 from scan3d.cli.output import say
 from scan3d.core.errors import Scan3dError
+from scan3d.io.reads import tracking_reads
 
 COULD_NOT_RUN = 2
 
@@ -56,7 +57,8 @@ def main() -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="scan3d")
+        with tracking_reads():
+            app(prog_name="scan3d")
     except Scan3dError as error:
         say(f"error: {error}")
         sys.exit(COULD_NOT_RUN)

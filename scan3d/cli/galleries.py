@@ -49,11 +49,19 @@ def remove(
 
 
 @app.command()
-def rename(gallery: GalleryPath, subject: str, name: str, as_json: Json = False) -> None:
-    """Give a person another name; if that is taken, merge the two."""
+def rename(
+    gallery: GalleryPath,
+    subject: str,
+    name: str,
+    force: Annotated[
+        bool, Option("--force", help="Merge even if the faces are not shown to be one person's.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Give a person another name; if that is taken and the faces verify, merge the two."""
     with _open(gallery) as store:
         merged = name in store
-        count = store.rename(subject, name)
+        count = store.rename(subject, name, force=force)
     show(
         {"status": "ok", "subject": name, "faces": count, "merged": merged},
         f"{'merged into' if merged else 'renamed to'} {name}",

@@ -1,8 +1,7 @@
 """Commands that say who a face is."""
 
-import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -13,18 +12,17 @@ from scan3d.cli.options import (
     Inputs,
     Method,
     Run,
-    check_not_an_input,
     with_run,
 )
 from scan3d.cli.output import Lines
 from scan3d.core.errors import Scan3dError
 
 if TYPE_CHECKING:
-    from scan3d.api.gallery import Gallery
     from scan3d.gallery.decision import Identification, Verification
-    from scan3d.io.inputs import Input
+    from scan3d.gallery.enrolment import Enrolment
 
 app = typer.Typer()
+COMPARISON = "comparison.png"
 VerifyFar = Annotated[
     float | None, Option(help="The chance that a stranger gets a yes; 0.001 by default.")
 ]
@@ -49,50 +47,34 @@ def enroll(
     """Add faces to a gallery, which is made if it is new."""
     from scan3d.api import jobs
     from scan3d.api.gallery import Gallery
-    from scan3d.api.naming import name_inputs
+    from scan3d.api.naming import name_inputs, unproven_names
 
     settings, lines = run.settings(), Lines(run.as_json)
     items = run.inputs(inputs)
     names = name_inputs(items, subject, subject_from)
     with Gallery(gallery, settings) as store:
-        stored = [
-            _stored(store, name, item) if isinstance(name, str) else None
-            for name, item in zip(names, items)
-        ]
-        wanted = [
-            item
-            for item, name, number in zip(items, names, stored)
-            if isinstance(name, str) and number is None
-        ]
-        results = run.each(jobs.faces, wanted, settings=settings)
-        for item, name, number in zip(items, names, stored):
+        named = [(item, name) for item, name in zip(items, names) if isinstance(name, str)]
+        guesses = [] if subject else [(item, name) for item, name in named if not item.subject]
+        unproven = unproven_names(store, guesses)
+        recipes = {name: store.recipes(name) for name in {name for _, name in named}}
+        applicants = [jobs.Applicant(item, recipes[name]) for item, name in named]
+        results = run.each(jobs.face_to_enrol, applicants, settings=settings)
+        for item, name in zip(items, names):
             with lines.guarding(item.written):
                 if isinstance(name, Scan3dError):
                     raise name
-                if number is not None:
-                    lines.ok(
-                        item.written,
-                        {"subject": name, "face": number, "skipped": True},
-                        f"already enrolled as {name}",
-                    )
+                if isinstance(face := next(results), Scan3dError):
+                    raise face
+                if isinstance(face, int):
+                    fields = {"subject": name, "face": face, "skipped": True}
+                    lines.ok(item.written, fields, f"already enrolled as {name}")
                     continue
-                if isinstance(faces := next(results), Scan3dError):
-                    raise faces
-                done = store.enroll(name, faces[0], force=force)
-                extra = (
-                    {"looks_like": done.looks_like}
-                    if done.looks_like
-                    else {}
-                    if done.new
-                    else {"skipped": True}
-                )
-                notes = (
-                    [f"this face is already enrolled as {done.looks_like}"]
-                    if done.looks_like
-                    else []
-                )
-                fields = {"subject": name, "face": done.face, "unit": faces[0].unit, **extra}
-                lines.ok(item.written, fields, f"enrolled as {name}", [*faces[0].notes, *notes])
+                must_verify = name in unproven and not item.subject
+                done = store.enroll(name, face, force=force, must_verify=must_verify)
+                if must_verify:
+                    unproven.remove(name)
+                text = f"enrolled as {name}" + ", in place of its earlier face" * done.replaced
+                lines.ok(item.written, _enrolled(done, jobs.reading(face)), text)
     lines.finish()
 
 
@@ -151,9 +133,8 @@ def identify(
                 )
                 lines.ok(
                     item.written,
-                    found[0].as_dict() | ({"faces": each} if each else {}),
+                    found[0].as_dict() | jobs.reading(faces[0]) | ({"faces": each} if each else {}),
                     " | ".join(map(_named, found)),
-                    faces[0].notes,
                 )
     lines.finish()
 
@@ -187,7 +168,9 @@ def verify(
                 best = max(answers, key=lambda answer: (answer.same, answer.score))
                 every &= best.same
                 each = {"faces": [answer.as_dict() for answer in answers]} if all_faces else {}
-                lines.ok(item.written, best.as_dict() | each, _answered(best), faces[0].notes)
+                lines.ok(
+                    item.written, best.as_dict() | jobs.reading(faces[0]) | each, _answered(best)
+                )
     lines.finish(0 if every else 1)
 
 
@@ -204,8 +187,9 @@ def compare(
     far: VerifyFar = None,
 ) -> None:
     """Score two scans or photos against each other."""
-    from scan3d.api import results
-    from scan3d.io.images import write_picture
+    from scan3d.api import jobs, results
+    from scan3d.io.images import picture_bytes
+    from scan3d.io.writer import check_results, write_results
     from scan3d.methods.table import check_method
 
     settings, items, lines = (
@@ -216,37 +200,34 @@ def compare(
     check_method(settings.method)
     if len(items) != 2:
         raise Scan3dError(f"compare takes two inputs, not {len(items)}")
+    if out:
+        check_results(out, [COMPARISON])
     with lines.guarding(a, incomparable=True):
         found = results.compare(items[0], items[1], settings)
         if out:
-            check_not_an_input(out / "comparison.png", items)
-            write_picture(out / "comparison.png", found.picture())
-        lines.ok(
-            a,
-            {"other": b, **found.as_dict()},
-            _answered(found),
-            [note for face in found.faces for note in face.notes],
-        )
+            write_results(out, {COMPARISON: picture_bytes(Path(COMPARISON), found.picture())})
+        first, second = found.faces
+        fields = {"other": b, **found.as_dict(), **jobs.reading(first)}
+        fields |= {"other_unit": second.unit, "other_unit_guessed": second.unit_guessed}
+        fields["notes"] += [f"{b}: {note}" for note in second.notes]
+        lines.ok(a, fields, _answered(found))
     lines.finish()
 
 
-def _stored(gallery: "Gallery", subject: str, item: "Input") -> int | None:
-    from scan3d.io.files import DAMAGE, read_bytes
-
-    try:
-        return (
-            gallery.find(subject, hashlib.sha256(read_bytes(item.path)).hexdigest())
-            if subject in gallery
-            else None
-        )
-    except (Scan3dError, *DAMAGE):
-        return None  # processing it will say what is wrong
+def _enrolled(done: "Enrolment", reading: dict[str, Any]) -> dict[str, Any]:
+    fields = {"subject": done.subject, "face": done.face, **reading}
+    if done.looks_like:
+        fields["looks_like"] = done.looks_like
+        fields["notes"] += [f"this face is already enrolled as {done.looks_like}"]
+    if done.replaced:
+        fields["replaced"] = True
+    if not done.new:
+        fields["skipped"] = True
+    return fields
 
 
 def _named(found: "Identification") -> str:
-    ranking = ", ".join(
-        f"{candidate.subject} {candidate.score:.1f}" for candidate in found.candidates
-    )
+    ranking = ", ".join(f"{c.subject} {c.shown_score}" for c in found.candidates)
     return (
         f"{found.decision or 'nobody'} (threshold {found.threshold:.1f}; "
         f"{ranking}){f': {found.reason}' if found.reason else ''}"

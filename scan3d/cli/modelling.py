@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import Inputs, Run, check_not_an_input, with_run
+from scan3d.cli.options import Inputs, Run, with_run
 from scan3d.cli.output import Lines, say
 from scan3d.core.errors import Scan3dError
 
@@ -28,10 +28,11 @@ def fuse(
     """Join several views of one head into one model."""
     from scan3d.api import modelling, stages
     from scan3d.io.formats import check_writable
+    from scan3d.io.writer import check_replaceable
 
     settings, items, lines = run.settings(), run.inputs(inputs), Lines(run.as_json)
-    check_not_an_input(check_writable(out), items)
-    views, refusals = {}, {}
+    check_replaceable(check_writable(out))
+    views, refusals, guessed = {}, {}, {}
     for i, item in enumerate(items):
         try:
             views[i] = stages.as_surface(item)
@@ -46,6 +47,7 @@ def fuse(
             [*views][k]: f"{items[[*views][k]]}: left out, as {why}"
             for k, why in fusion.dropped.items()
         }
+        guessed = {[*views][k]: unit for k, unit in fusion.guessed_units.items()}
         textured = fusion.mesh.colours is not None and out.suffix.lower() in (
             ".obj",
             ".glb",
@@ -59,7 +61,8 @@ def fuse(
         if i in refusals:
             lines.failed(item.written, refusals[i])
         else:
-            lines.ok(item.written, {"out": str(out)}, "fused")
+            unit = {"unit": guessed[i], "unit_guessed": True} if i in guessed else {}
+            lines.ok(item.written, {"out": str(out), **unit, "notes": [*views[i].notes]}, "fused")
     lines.finish()
 
 
@@ -83,9 +86,10 @@ def reconstruct(
     """Guess a textured mesh from photos. It is marked as not metric."""
     from scan3d.api import modelling
     from scan3d.io.formats import check_writable, write
+    from scan3d.io.writer import check_replaceable
 
     settings, items, lines = run.settings(), run.inputs(photos), Lines(run.as_json)
-    check_not_an_input(check_writable(out), items)
+    check_replaceable(check_writable(out))
     try:
         mesh = modelling.reconstruct(
             *items,
@@ -119,18 +123,18 @@ def frontalize(
 ) -> None:
     """Turn a photo's face to the front. <out>_filled.png marks what the photo did not show."""
     from scan3d.api import modelling
-    from scan3d.io.images import write_picture
+    from scan3d.io.images import picture_bytes
+    from scan3d.io.writer import check_replaceable, write_files
 
     settings, items, lines = run.settings(), run.inputs([photo]), Lines(run.as_json)
     mask = out.with_name(f"{out.stem}_filled.png")
     if len(items) != 1:
         raise Scan3dError(f"frontalize takes one photo, not {len(items)}")
-    for path in out, mask:
-        check_not_an_input(path, items)
+    check_replaceable(out, mask)
     with lines.guarding(photo):
         frontal = modelling.frontalize(items[0], size=size, settings=settings)
-        write_picture(out, frontal.pixels)
-        write_picture(mask, frontal.filled.astype("uint8") * 255)
+        images = {out: frontal.pixels, mask: frontal.filled.astype("uint8") * 255}
+        write_files({path: picture_bytes(path, image) for path, image in images.items()})
         lines.ok(
             photo,
             {"out": str(out), "filled": str(mask)},

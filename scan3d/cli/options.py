@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from scan3d.cli.output import Lines, announce_compiling, watched
 from scan3d.core.errors import Scan3dError
+from scan3d.io.reads import note_reads
 
 if TYPE_CHECKING:
     from scan3d.core.settings import Settings
@@ -29,6 +30,7 @@ Method = Annotated[
 AllFaces = Annotated[
     bool, Option("--all-faces", help="Answer for every face in a photo, not only the largest.")
 ]
+READ_OPTIONS = ("units", "scale", "camera", "image", "landmarks", "kind", "allow_outside")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Run:
     units: Annotated[
         Literal["mm", "cm", "in", "m"] | None,
         Option(help="Of meshes and clouds; guessed if left out."),
+    ] = None
+    scale: Annotated[
+        float | None,
+        Option(metavar="MM", help="The millimetres in one unit of meshes and clouds."),
     ] = None
     camera: Annotated[Path | None, Option(help="The camera file of depth images.")] = None
     image: Annotated[Path | None, Option(help="A picture registered with the depth image.")] = None
@@ -68,30 +74,33 @@ class Run:
         from scan3d.model.trained import load_trained
 
         announce_compiling()
-        settings = settings_from(
-            self.config, units=self.units, model=self.model, embedding=self.embedding, **changes
-        )
+        if self.scale is not None and not self.scale > 0:
+            raise Scan3dError(f"--scale must be a positive number of millimetres, not {self.scale}")
+        options = {name: getattr(self, name) for name in ("units", "scale", "model", "embedding")}
+        settings = settings_from(self.config, **options, **changes)
         if settings.model:
             load_trained(settings.model)
         if settings.embedding:
             from scan3d.photo.embedders import load_embedder
 
             load_embedder(settings.embedding)
+            note_reads([Path(settings.embedding)])
         return settings
 
-    def inputs(self, names: Sequence[str | Path], **defaults: object) -> list["Input"]:
+    def inputs(self, names: Sequence[str | Path]) -> list["Input"]:
+        return self.input_groups(names)[0]
+
+    def input_groups(self, *groups: Sequence[str | Path]) -> list[list["Input"]]:
         from scan3d.io.inputs import list_inputs
 
-        shared = {
-            name: getattr(self, name)
-            for name in ("camera", "image", "landmarks", "kind", "allow_outside")
-        }
-        items = list_inputs(names, **shared, **defaults)
-        if self.image and len(items) > 1:
-            raise Scan3dError(
-                "--image goes with one depth image; list several in a manifest's image column"
-            )
-        return [item.absolute() for item in items] if self.scheduler else items
+        options = {name: getattr(self, name) for name in READ_OPTIONS}
+        listed = [list_inputs(names, **options) for names in groups]
+        every = [item for items in listed for item in items]
+        self._check_options_apply(every)
+        note_reads(path for item in every for path in item.files())
+        if self.scheduler:
+            return [[item.absolute() for item in items] for items in listed]
+        return listed
 
     def each(
         self, job: Callable[..., Any], items: Sequence[Any], **arguments: Any
@@ -115,6 +124,29 @@ class Run:
             else:
                 yield item, result
 
+    def _check_options_apply(self, items: Sequence["Input"]) -> None:
+        from scan3d.io.landmark_tables import names_its_scans
+
+        several = len({item.path for item in items}) > 1
+        if self.image and several:
+            raise Scan3dError(
+                "--image goes with one depth image; list several in a manifest's image column"
+            )
+        if self.landmarks and several and not names_its_scans(self.landmarks):
+            raise Scan3dError(
+                f"{self.landmarks}: one scan's landmarks cannot serve several; give a table with a "
+                "path column, or list each scan's file in a manifest's landmarks column"
+            )
+        images = [item.is_image for item in items if not item.is_video]
+        for names, used, kind in (
+            (("camera", "image", "kind"), any(images), "an image file"),
+            (("units", "scale"), not all(images), "a mesh or a cloud"),
+            (("landmarks",), bool(images), "a scan or a photo"),
+        ):
+            for name in names:
+                if getattr(self, name) and not used:
+                    raise Scan3dError(f"--{name} is for {kind}, and no input is one; leave it out")
+
 
 def with_run(command: Callable[..., None]) -> Callable[..., None]:
     """Turn a command's first parameter, a `Run`, into options."""
@@ -129,14 +161,3 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
     front.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     front.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return front
-
-
-def check_not_an_input(out: Path, items: Sequence["Input"]) -> None:
-    files = (
-        file
-        for item in items
-        for file in (item.path, item.camera, item.image, item.landmarks)
-        if file
-    )
-    if out.exists() and any(file.exists() and file.samefile(out) for file in files):
-        raise Scan3dError(f"{out}: it is an input, and would be overwritten; choose another name")

@@ -59,15 +59,15 @@ class Lines:
     def __init__(self, as_json: bool) -> None:
         self.as_json, self.refused = as_json, 0
 
-    def ok(self, path: str, fields: dict[str, Any], text: str, notes: Iterable[str] = ()) -> None:
-        notes = [*notes]
-        for note in notes:
+    def ok(self, path: str, fields: dict[str, Any], text: str) -> None:
+        """Any `notes` among the fields also go to standard error."""
+        for note in fields.get("notes", ()):
             say(f"{path}: {note}")
-        fields = {"path": path, "status": "ok", **fields, "notes": notes}
+        units = [fields[k] for k in ("unit", "other_unit") if fields.get(f"{k}_guessed")]
+        guess = f" (unit guessed: {', '.join(units)})" if units else ""
+        shown = {name: value for name, value in fields.items() if name != "notes" or value}
         show(
-            {k: v for k, v in fields.items() if k != "notes" or v},
-            f"{path}: {text}",
-            as_json=self.as_json,
+            {"path": path, "status": "ok", **shown}, f"{path}: {text}{guess}", as_json=self.as_json
         )
 
     def failed(self, path: str, error: object) -> None:

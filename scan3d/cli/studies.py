@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import Inputs, Json, Run, check_not_an_input, with_run
+from scan3d.cli.options import Inputs, Json, Run, with_run
 from scan3d.cli.output import SOME_REFUSED, announce_compiling, say, show, watched
 from scan3d.core.errors import Scan3dError
 
@@ -60,13 +60,10 @@ def evaluate(
     """Report CMC, ROC, DET and open-set rates, by method and condition."""
     from scan3d.api import studies
 
-    if (out / "report.csv").resolve() in (gallery.resolve(), probes.resolve()):
-        raise Scan3dError(
-            f"{out / 'report.csv'}: it is an input, and would be overwritten; choose another folder"
-        )
+    known, asked = run.input_groups([gallery], [probes])
     found = studies.evaluate(
-        run.inputs([gallery]),
-        run.inputs([probes]),
+        known,
+        asked,
         out,
         run.settings(identify_far=far),
         methods=[name for names in method or () for name in names.split(",")],
@@ -101,7 +98,6 @@ def train(
     from scan3d.api import studies
 
     items = run.inputs(inputs)
-    check_not_an_input(out, items)
     found, refused = studies.train(
         items, out, run.settings(), workers=run.workers, scheduler=run.scheduler, watch=watched
     )

@@ -5,10 +5,21 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
+
+from scan3d.core.errors import Scan3dError
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def as_numbers(thing: Any, wanted: str) -> Array:
+    """A user's array as floats, or an error that says what is `wanted`."""
+    try:
+        return np.asarray(thing, dtype=float)
+    except (TypeError, ValueError):
+        raise Scan3dError(f"a {type(thing).__name__} is not {wanted}") from None
 
 
 def one_thread() -> AbstractContextManager[object]:

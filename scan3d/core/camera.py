@@ -1,12 +1,15 @@
 """The geometry of a camera."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 
 FAR_AWAY = 1e5  # mm; stands in for an orthographic camera's place
+NEWTON_STEPS = 12
+SETTLED = 1e-5  # of the focal length: a hundredth of a pixel, or less
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Camera:
     depth_scale: float = 1000.0  # stored units in a metre
     mirrored: bool = False  # the image is flipped left to right, as Kinect drivers deliver it
     orthographic: bool = False  # rays are parallel, and fx and fy are pixels a millimetre
+    distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4
 
     @classmethod
     def centred(cls, width: int, height: int, focal: float, depth_scale: float = 1000) -> "Camera":
@@ -33,20 +37,59 @@ class Camera:
 
     def back_project(self, depth: Array) -> Array:
         """Points (height, width, 3) from depth (height, width) in mm. NaN stays NaN."""
-        points = np.empty((*depth.shape, 3))
-        across = (np.arange(self.width) - self.cx) / self._signed_fx
-        down = (np.arange(self.height)[:, None] - self.cy) / self.fy
+        across, down = _undistorted_rays(self) if any(self.distortion) else _plain_rays(self)
         reach = depth * 0 + 1 if self.orthographic else depth
-        np.multiply(reach, across, out=points[..., 0])
+        points = np.empty((*depth.shape, 3))
+        np.multiply(reach, -across if self.mirrored else across, out=points[..., 0])
         np.multiply(reach, down, out=points[..., 1])
-        points[..., 2] = depth
+        points[..., 2] = depth + 0 * across if any(self.distortion) else depth
         return points
 
     def project(self, points: Array) -> Array:
         """Pixels (..., 2), column first, of points (..., 3)."""
         reach = 1 if self.orthographic else points[..., 2:]
-        return points[..., :2] / reach * (self._signed_fx, self.fy) + (self.cx, self.cy)
+        rays = points[..., :2] / reach * (-1 if self.mirrored else 1, 1)
+        if any(self.distortion):
+            rays = np.stack(_distorted(rays[..., 0], rays[..., 1], self.distortion), -1)
+        return rays * (self.fx, self.fy) + (self.cx, self.cy)
 
-    @property
-    def _signed_fx(self) -> float:
-        return -self.fx if self.mirrored else self.fx
+
+def _plain_rays(camera: Camera) -> tuple[Array, Array]:
+    across = (np.arange(camera.width) - camera.cx) / camera.fx
+    down = (np.arange(camera.height)[:, None] - camera.cy) / camera.fy
+    return across, down
+
+
+def _distorted(x: Array, y: Array, coefficients: tuple[float, ...]) -> tuple[Array, Array]:
+    """Where a lens sends the ray (x, y, 1): the rational Brown-Conrady model, with thin prisms."""
+    k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = (*coefficients, *[0.0] * 12)[:12]
+    r2 = x * x + y * y
+    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    across = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + r2 * s2)
+    down = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + r2 * (s3 + r2 * s4)
+    return across, down
+
+
+@lru_cache(maxsize=4)
+def _undistorted_rays(camera: Camera) -> tuple[Array, Array]:
+    """Each pixel's ray, by Newton's method; NaN in corners that the lens's model does not reach.
+
+    OpenCV's own fixed-point iteration does not converge at the edge of a wide lens.
+    """
+    seen_x, seen_y = np.broadcast_arrays(*_plain_rays(camera))
+    x, y = seen_x.copy(), seen_y.copy()
+    step = 1e-6
+    with np.errstate(all="ignore"):
+        for _ in range(NEWTON_STEPS):
+            here = np.array(_distorted(x, y, camera.distortion))
+            miss_x, miss_y = seen_x - here[0], seen_y - here[1]
+            settled = np.hypot(miss_x, miss_y) < SETTLED
+            if settled.all():
+                break
+            a, c = (np.array(_distorted(x + step, y, camera.distortion)) - here) / step
+            b, d = (np.array(_distorted(x, y + step, camera.distortion)) - here) / step
+            determinant = a * d - b * c
+            x += (d * miss_x - b * miss_y) / determinant
+            y += (a * miss_y - c * miss_x) / determinant
+        settled &= x * seen_x + y * seen_y >= 0
+    return np.where(settled, x, np.nan), np.where(settled, y, np.nan)

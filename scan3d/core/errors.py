@@ -32,7 +32,7 @@ def about(name: object) -> Iterator[None]:
     try:
         yield
     except Scan3dError as error:
-        if not str(error).startswith(f"{name}: "):
+        if name is not None and not str(error).startswith(f"{name}: "):
             error.args = (f"{name}: {error}",)
         raise
 

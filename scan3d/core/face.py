@@ -50,7 +50,8 @@ class AlignedFace:
     transform: Array  # 4x4, from the input's axes and units to the face frame
     quality: Quality
     name: str = "face"
-    digest: str = ""
+    digest: str = ""  # SHA-256 of the source file
+    recipe: str = ""  # the key of all that the face was made from: input, settings and model
     unit: str = "mm"  # the input's
     unit_guessed: bool = False  # from the face's size, as nothing stated it
     viewpoint: Array | None = None

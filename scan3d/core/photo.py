@@ -16,6 +16,7 @@ class Photo:
     name: str = "photo"
     digest: str = field(default="", repr=False)  # SHA-256 of the source file
     landmarks: dict[str, Array] | None = field(default=None, repr=False)  # pixels, if given
+    notes: tuple[str, ...] = field(default=(), repr=False)  # such as an option that did not apply
 
 
 @dataclass(frozen=True, eq=False)

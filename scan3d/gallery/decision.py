@@ -12,7 +12,8 @@ from scan3d.core.face import AlignedFace
 from scan3d.methods.base import Faces, Many, best_few
 from scan3d.methods.table import scores
 
-NO_EVIDENCE = 0.0  # a stranger's usual score
+NOT_COMPARED = -100.0  # below every score, so that no evidence never outranks evidence
+LOWEST = -99.0
 # Calibration is on simulated faces, and others look more alike. The threshold is raised by this
 # much, which is the one thing that was set on the test sets: see docs/decisions.md.
 MARGINS = {"scan": 3.37, "photo against shape": 2.46, "photo against colour": 0.0}
@@ -31,6 +32,10 @@ class Candidate:
     subject: str
     score: float
 
+    @property
+    def shown_score(self) -> str:
+        return "not compared" if self.score == NOT_COMPARED else f"{self.score:.1f}"
+
 
 @dataclass(frozen=True)
 class Identification:
@@ -39,6 +44,9 @@ class Identification:
     candidates: list[Candidate]  # one for each person, best first
     reason: str | None = None  # why nobody is named, if not for a low score
     probe: AlignedFace | None = field(default=None, repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.decision is not None
 
     def as_dict(self) -> dict[str, Any]:
         candidates = [{"subject": c.subject, "score": c.score} for c in self.candidates]
@@ -69,23 +77,29 @@ def identify(
     Several sightings are averaged, which cannot make a stranger's score spread more than one does.
     """
     names, people = _people(many)
-    best = np.full((len(probes), len(names)), np.nan)
-    for row, probe in zip(best, probes):
-        np.fmax.at(row, people, scores(method, probe, many))
-    compared = np.isfinite(best).any(0)
-    best = np.nan_to_num(best, nan=NO_EVIDENCE).mean(0).round(4)
+    probe = probes[0]
+    by_kind = _scores_by_kind(probes, many, method)
+    cohorts = [own[np.isfinite(own)] for own in by_kind]
+    limits = np.array([threshold(far, len(names), *kind) for kind in zip(MARGINS, cohorts)])
+    best, needed = _best_evidence(by_kind, limits)
+    compared = np.isfinite(best)
+    best = np.where(compared, best.clip(LOWEST), NOT_COMPARED)
     order = best_few(best, max(top, 2) if top else len(best))
     order = order[np.argsort(-best[order], kind="stable")]
-    first, probe = order[0], probes[0]
-    limit = threshold(far, len(names), kind_of(probe, many, people == first), best[compared])
+    first = order[0]
+    limit = float(needed[first])
     reason = (
         too_poor(probe)
         if compared.any()
         else f"{method} cannot compare it with any enrolled face: {_why_not(method, probe)}"
     )
     if not reason and best[first] >= limit:
-        if len(order) > 1 and best[order[1]] >= max(limit, best[first] - CLEAR_LEAD):
-            reason = f"it fits both {names[first]} and {names[order[1]]}; they may be one person"
+        excess = best - needed
+        rivals = np.flatnonzero(excess >= max(excess[first] - CLEAR_LEAD, 0))
+        rivals = rivals[rivals != first]
+        if len(rivals):
+            second = rivals[best[rivals].argmax()]
+            reason = f"it fits both {names[first]} and {names[second]}; they may be one person"
         else:
             reason = _unconfirmed(method, probe, many, np.flatnonzero(people == first), limit)
     decision = names[first] if best[first] >= limit and not reason else None
@@ -100,12 +114,14 @@ def identify(
 
 def verify(probe: AlignedFace, many: Many, own: Array, method: str, far: float) -> Verification:
     """Is the probe the person whose faces are numbers `own` of `many`?"""
-    score = float(np.fmax.reduce(scores(method, probe, many)[own]).round(4))
+    by_kind = np.full((len(MARGINS), 1), np.nan)
+    np.fmax.at(by_kind[:, 0], kinds_of(probe, many)[own], scores(method, probe, many)[own].round(4))
+    limits = np.array([threshold(far, 1, kind) for kind in MARGINS])
+    score, limit = (float(value[0]) for value in _best_evidence(by_kind, limits))
     if np.isnan(score):
         raise NotComparableError(
             f"{probe.name}: {method} cannot compare the two faces: {_why_not(method, probe)}"
         )
-    limit = threshold(far, 1, kind_of(probe, many, own))
     reason = too_poor(probe) or (
         _unconfirmed(method, probe, many, own, limit) if score >= limit else None
     )
@@ -168,11 +184,28 @@ def _people(many: Many) -> tuple[list[str], Array]:
     return many.memo["people"]
 
 
-def kind_of(probe: AlignedFace, many: Many, own: Array) -> str:
-    """The key of the widest margin that the probe and these faces call for."""
-    by_colour = many.textured[own] & (probe.texture is not None)
-    kinds = np.where(many.metric[own] & probe.metric, 0, np.where(by_colour, 2, 1))
-    return [*MARGINS][kinds.min()]
+def kinds_of(probe: AlignedFace, many: Many) -> Array:
+    """For each face, the place in `MARGINS` of its kind of comparison with the probe."""
+    by_colour = many.textured & (probe.texture is not None)
+    return np.where(many.metric & probe.metric, 0, np.where(by_colour, 2, 1))
+
+
+def _scores_by_kind(probes: list[AlignedFace], many: Many, method: str) -> Array:
+    """Each person's best score (kinds, people), averaged over the probes; NaN if there is none."""
+    names, people = _people(many)
+    best = np.full((len(probes), len(MARGINS), len(names)), np.nan)
+    for table, probe in zip(best, probes):
+        np.fmax.at(table, (kinds_of(probe, many), people), scores(method, probe, many))
+    # A sighting that cannot be compared counts as a stranger's usual score, 0.
+    return np.where(np.isfinite(best).any(0), np.nan_to_num(best).mean(0).round(4), np.nan)
+
+
+def _best_evidence(by_kind: Array, limits: Array) -> tuple[Array, Array]:
+    """Each person's score and its own kind's threshold: the best that passes, or else the best."""
+    passing = by_kind >= limits[:, None]
+    eligible = np.where(passing.any(0), passing, np.isfinite(by_kind))
+    kinds = np.where(eligible, by_kind, -np.inf).argmax(0)
+    return by_kind[kinds, np.arange(len(kinds))], limits[kinds]
 
 
 def _why_not(method: str, probe: AlignedFace) -> str:

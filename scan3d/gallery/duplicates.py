@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.gallery.decision import kind_of, threshold
+from scan3d.gallery.decision import MARGINS, kinds_of, threshold
 from scan3d.methods.base import Faces, Many
 from scan3d.methods.shape import CODE
 from scan3d.methods.table import scores
@@ -28,9 +28,10 @@ def find_duplicates(many: Many, far: float) -> list[Duplicate]:
     """Pairs of names whose faces match. `far` is the chance that any pair is listed in error."""
     found: dict[tuple[str, str], float] = {}
     pairs = max(len(many) * (len(many) - 1) / 2, 1)
-    for i, j, score in _scored_pairs(many):
+    limits = [threshold(far, pairs, kind) for kind in MARGINS]
+    for i, j, score, kind in _scored_pairs(many):
         a, b = sorted((many.subjects[i], many.subjects[j]))
-        if a != b and score >= threshold(far, pairs, kind_of(many.face(i), many, np.array([j]))):
+        if a != b and score >= limits[kind]:
             found[a, b] = max(round(float(score), 4), found.get((a, b), -np.inf))
     return sorted(
         (Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score
@@ -70,12 +71,15 @@ def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
     return pairs
 
 
-def _scored_pairs(many: Many) -> Iterator[tuple[int, int, float]]:
+def _scored_pairs(many: Many) -> Iterator[tuple[int, int, float, int]]:
+    """Two faces, their score, and the kind of that comparison."""
     scans = np.flatnonzero(many.metric)
     people = np.unique(np.array(many.subjects, object), return_inverse=True)[1]
     for a, b in sorted(close_pairs(many.rows(CODE)[scans], people[scans])) if len(scans) else ():
         i, j = scans[[a, b]]
-        yield i, j, scores("auto", many.face(i), Faces(many.tools, [many.face(j)], [""]))[0]
+        other = Faces(many.tools, [many.face(j)], [""])
+        yield i, j, scores("auto", many.face(i), other)[0], kinds_of(many.face(i), other)[0]
     for i in np.flatnonzero(~many.metric).tolist():
+        kinds = kinds_of(many.face(i), many)
         for j, score in enumerate(scores("auto", many.face(i), many)):
-            yield i, j, score
+            yield i, j, score, kinds[j]

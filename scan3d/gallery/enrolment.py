@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.core.errors import Scan3dError
+from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.gallery.decision import clearly_another, identify, too_poor
+from scan3d.gallery.decision import clearly_another, identify, too_poor, verify
 from scan3d.gallery.record import pack
 from scan3d.gallery.store import Store
 from scan3d.gallery.stored import StoredFaces
+from scan3d.methods.base import Faces, Many
 from scan3d.methods.head import HEAD
 from scan3d.methods.shape import CODE
 
@@ -25,8 +26,9 @@ SEARCHED_UP_TO = 20_000  # faces; adding to a larger gallery does not read them 
 class Enrolment:
     subject: str
     face: int  # its number in the gallery
-    new: bool  # False if the subject had this very file already
+    new: bool  # False if the subject had this very face already
     looks_like: str | None = None  # another name that this face is enrolled under
+    replaced: bool = False  # the same file had given another face, as with another camera
 
 
 def subject_name(subject: object) -> str:
@@ -43,26 +45,60 @@ def subject_name(subject: object) -> str:
 
 
 def enrol(
-    store: Store, everyone: StoredFaces, subject: str, face: AlignedFace, *, force: bool
+    store: Store,
+    everyone: StoredFaces,
+    subject: str,
+    face: AlignedFace,
+    *,
+    force: bool,
+    must_verify: bool,
 ) -> Enrolment:
     tools = everyone.tools
     digest = face.digest or hashlib.sha256(face.radius.tobytes()).hexdigest()
-    if (number := store.find(subject, digest)) is not None:
-        return Enrolment(subject, number, new=False)
-    if not force and (reason := too_poor(face)):
-        raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
+    earlier = store.find(subject, digest)
+    if earlier is not None and (not face.recipe or face.recipe in store.recipes(subject)):
+        return Enrolment(subject, earlier, new=False)
     own = StoredFaces(store, tools, subject).refresh()
-    if len(own) and not force and clearly_another(face, own):
-        raise Scan3dError(
-            f"{face.name}: this is clearly not the {subject} who is enrolled; "
-            "choose another name, or pass --force"
-        )
+    if not force:
+        _check_belongs(face, subject, _without(own, earlier), must_verify and earlier is None)
     searched = not len(own) and (store.value("SELECT max(id) FROM faces") or 0) <= SEARCHED_UP_TO
     looks_like = _look_alike(face, everyone.refresh()) if searched else None
     descriptors = {
         descriptor.key(tools): descriptor.of(face, tools).tobytes() for descriptor in (HEAD, CODE)
     }
-    return Enrolment(subject, store.add(subject, digest, pack(face), descriptors), True, looks_like)
+    number = store.add(subject, digest, pack(face), descriptors)
+    return Enrolment(subject, number, True, looks_like, replaced=earlier is not None)
+
+
+def is_verified(face: AlignedFace, known: Many) -> bool:
+    """Whether `verify` would say that a face is the person whose faces are `known`."""
+    far = known.tools.settings.verify_far
+    try:
+        return verify(face, known, np.arange(len(known)), "auto", far).same
+    except NotComparableError:
+        return False
+
+
+def _check_belongs(face: AlignedFace, subject: str, known: Many, must_verify: bool) -> None:
+    if reason := too_poor(face):
+        raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
+    if len(known) and clearly_another(face, known):
+        raise Scan3dError(
+            f"{face.name}: this is clearly not the {subject} who is enrolled; "
+            "choose another name, or pass --force"
+        )
+    if len(known) and must_verify and not is_verified(face, known):
+        raise Scan3dError(
+            f"{face.name}: its path gives the name {subject}, but it is not shown to be the "
+            f"{subject} who is enrolled; say who it is with --subject or a manifest"
+        )
+
+
+def _without(faces: StoredFaces, number: int | None) -> Many:
+    if number is None:
+        return faces
+    others = [faces.face(i) for i in range(len(faces)) if faces.ids[i] != number]
+    return Faces(faces.tools, others, [""] * len(others))
 
 
 def _look_alike(face: AlignedFace, everyone: StoredFaces) -> str | None:

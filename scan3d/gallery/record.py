@@ -25,6 +25,7 @@ def pack(face: AlignedFace) -> Record:
         "name": face.name, "digest": face.digest, "unit": face.unit, "points": face.points,
         "estimated": sorted(face.estimated), "transform": face.transform,
         "viewpoint": face.viewpoint, "quality": asdict(face.quality),
+        "unit_guessed": face.unit_guessed, "recipe": face.recipe,
     }  # fmt: skip
     if face.portrait is not None:
         details["portrait"] = {k: v for k, v in asdict(face.portrait).items() if k != "pixels"}
@@ -57,6 +58,8 @@ def unpack(record: Record) -> AlignedFace:
         name=details["name"],
         digest=details["digest"],
         unit=details["unit"],
+        unit_guessed=details.get("unit_guessed", False),
+        recipe=details.get("recipe", ""),
         viewpoint=None if details["viewpoint"] is None else np.array(details["viewpoint"]),
         portrait=portrait,
     )

@@ -1,10 +1,11 @@
 """The gallery's file: one private SQLite database, laid out as in docs/gallery.md."""
 
+import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,13 @@ FORMAT = 1
 APPLICATION = int.from_bytes(b"S3DG")
 PATIENCE = 120  # seconds to wait for another process's lock
 CHECKED_BYTES = 1 << 27  # a gallery up to this size is checked whole when it is opened
+PRAGMAS = (
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "temp_store = MEMORY",  # no part of a face goes to the system's temporary folder
+    "synchronous = EXTRA",  # a commit is the journal's deletion, which must reach the disk too
+    "fullfsync = ON",  # on macOS, a plain sync stops at the drive's cache
+)
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
@@ -47,7 +55,7 @@ class Store:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileExistsError):
-                    os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+                    _create_private(self.path)
             if not self.path.is_file():
                 raise GalleryError(
                     f"{path}: there is no such gallery; check the path, or enrol someone"
@@ -77,9 +85,18 @@ class Store:
         return next((row[0] for row in list(self.rows(query, *values))), None)
 
     def entries(self) -> list[Entry]:
-        query = """SELECT id, subject, iif(metric, 'scan', 'photo'), json_extract(details, '$.name')
+        query = """SELECT id, subject, iif(metric, 'scan', 'photo'), details
             FROM faces JOIN records ON face = id ORDER BY subject, id"""
-        return [Entry(*row) for row in self.rows(query)]
+        return [
+            Entry(number, subject, kind, self._detail(details, "name"))
+            for number, subject, kind, details in self.rows(query)
+        ]
+
+    def recipes(self, subject: str) -> dict[str, int]:
+        """The numbers of a subject's faces, by the key of all that each was made from."""
+        query = "SELECT id, details FROM faces JOIN records ON face = id WHERE subject = ?"
+        found = [(self._detail(details, "recipe"), n) for n, details in self.rows(query, subject)]
+        return {recipe: number for recipe, number in found if recipe}
 
     def find(self, subject: str, digest: str) -> int | None:
         return self.value("SELECT id FROM faces WHERE subject = ? AND digest = ?", subject, digest)
@@ -87,20 +104,22 @@ class Store:
     def add(
         self, subject: str, digest: str, record: Sequence[object], descriptors: dict[str, bytes]
     ) -> int:
-        """Store a face for good, unless this subject has it already, and give its number."""
+        """Store a face for good, in place of the subject's face from the same file, if any."""
         with self.transaction() as db:
             number = self.find(subject, digest)
-            if number is None:
-                kinds = record[-1] is None, record[-2] is not None
-                added = db.execute(
-                    "INSERT INTO faces VALUES (NULL, ?, ?, ?, ?)", (subject, digest, *kinds)
-                )
-                number = int(added.lastrowid or 0)
-                db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", (number, *record))
-                db.executemany(
-                    "INSERT INTO descriptors VALUES (?, ?, ?)",
-                    [(k, number, d) for k, d in descriptors.items()],
-                )
+            if number is not None:
+                db.execute("DELETE FROM faces WHERE id = ?", (number,))
+                db.execute("UPDATE state SET edits = edits + 1")
+            kinds = record[-1] is None, record[-2] is not None
+            face = number, subject, digest, *kinds
+            number = int(
+                db.execute("INSERT INTO faces VALUES (?, ?, ?, ?, ?)", face).lastrowid or 0
+            )
+            db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", (number, *record))
+            db.executemany(
+                "INSERT INTO descriptors VALUES (?, ?, ?)",
+                [(key, number, data) for key, data in descriptors.items()],
+            )
         return number
 
     def cache(self, key: str, descriptors: Iterable[tuple[int, bytes]]) -> None:
@@ -116,8 +135,7 @@ class Store:
             if count:
                 db.execute("UPDATE state SET edits = edits + 1")
         if count:  # secure_delete has zeroed the rows; this drops stale copies in index pages
-            with self._explained():
-                self._db.execute("VACUUM")
+            self._rewrite()
         return count
 
     @contextmanager
@@ -126,9 +144,41 @@ class Store:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
 
+    def _rewrite(self) -> None:
+        """Vacuum through a private copy beside the file; SQLite's own goes to a shared folder."""
+        copy = self.path.absolute().with_name(f"{self.path.name}-rewrite")
+        with self._explained(), self._alone():
+            copy.unlink(missing_ok=True)  # left by a removal that was killed
+            try:
+                _create_private(copy)
+                self._db.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(copy),))
+                with closing(sqlite3.connect(copy)) as source:
+                    source.backup(self._db)
+            finally:
+                copy.unlink(missing_ok=True)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Keep every other process out, across several transactions."""
+        self._db.execute("BEGIN EXCLUSIVE")
+        try:
+            self.value("PRAGMA locking_mode = EXCLUSIVE")
+            self._db.execute("COMMIT")
+            yield
+        finally:
+            self.value("PRAGMA locking_mode = NORMAL")
+            self.value("SELECT edits FROM state")  # the lock goes at the next read
+
+    def _detail(self, details: str, name: str) -> str:
+        """Parsed here, as SQLite's JSON cannot give back a file name that is not UTF-8."""
+        try:
+            return str(json.loads(details).get(name, ""))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise self.damaged(error) from error
+
     def _prepare(self, *, create: bool) -> None:
-        for pragma in "foreign_keys", "secure_delete":
-            self.value(f"PRAGMA {pragma} = ON")
+        for pragma in PRAGMAS:
+            self.value(f"PRAGMA {pragma}")
         if self.value("PRAGMA page_count") == 0 and self.path.stat().st_size != 1:
             with self.transaction() as db:
                 if not self.value(
@@ -182,3 +232,7 @@ class Store:
                 f"{self.path}: the gallery cannot be used ({error}); check the free space, its "
                 "rights, and that no other program holds it. What was reported as enrolled is kept"
             ) from error
+
+
+def _create_private(path: Path) -> None:
+    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

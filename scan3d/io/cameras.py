@@ -1,17 +1,41 @@
-"""Camera files: Open3D's pinhole JSON, with a few more fields."""
+"""Camera files: Open3D's pinhole JSON with a few more fields, and other programs' intrinsics."""
 
 import json
-from dataclasses import dataclass
+import os
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
-from scan3d.core.errors import ReadError
-from scan3d.io.files import parsing, read_text, stem_of
+from scan3d.core.errors import ReadError, about
+from scan3d.io.camera_fields import Fields, read_fields
+from scan3d.io.files import parsing, stem_of
 
+CAMERA_SUFFIXES = (".json", ".yaml", ".yml")
 MAX_ASPECT = 1.15  # fx to fy; sensors have square pixels, so more means a wrong matrix
+MAX_SKEW = 2e-3  # of fx: it would shear a face by a third of a millimetre
+COARSEST_UNIT = 0.01  # metres; a "depth_scale" up to this can only be the metres in one unit
+BROWN_CONRADY = (
+    "",
+    "none",
+    "pinhole",
+    "opencv",
+    "brown_conrady",
+    "plumb_bob",
+    "rational_polynomial",
+)
+FISHEYES = ("fisheye", "equidistant", "ftheta", "kannala")  # not a pinhole even with no terms
+LEAST_BASELINE = 1.0  # mm; two lenses lie further apart, so a smaller shift is in metres
+
+
+@dataclass(frozen=True)
+class ColourCamera:
+    camera: Camera
+    from_depth: Array  # 4x4, from the depth camera's axes to this one's, in mm
 
 
 @dataclass(frozen=True)
@@ -20,11 +44,13 @@ class CameraFile:
     is_range: bool = False  # even an 8-bit image holds depth
     larger_is_nearer: bool = False
     missing: float = 0.0
+    colour: ColourCamera | None = None
 
 
 def camera_beside(image: Path) -> Path | None:
-    paths = image.with_name(f"{stem_of(image)}.json"), image.with_name("camera.json")
-    return next((path for path in paths if path.is_file()), None)
+    stems = stem_of(image), "camera"
+    paths = (image.with_name(stem + suffix) for stem in stems for suffix in CAMERA_SUFFIXES)
+    return next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (too long)
 
 
 def example_camera(width: int, height: int) -> str:
@@ -34,74 +60,129 @@ def example_camera(width: int, height: int) -> str:
     )
 
 
-def read_camera(path: Path) -> CameraFile:
-    with parsing(path, "camera JSON"):
-        fields = json.loads(read_text(path), object_pairs_hook=_distinct)
-        width, height = (int(_positive(fields, name)) for name in ("width", "height"))
-        orthographic = str(fields.get("projection")).lower() == "orthographic"
-        if orthographic:
-            fx = fy = 1 / _positive(fields, "pixel_size")
-            cx, cy = (width - 1) / 2, (height - 1) / 2
-        else:
-            fx, fy, cx, cy = _intrinsics(fields)
-        scale, mirrored = _positive(fields, "depth_scale"), _flag(fields, "mirrored")
+def read_camera(path: Path, *, floats: bool = False) -> CameraFile:
+    """The camera of a depth image that holds whole numbers or, with `floats`, fractions."""
+    with parsing(path, "camera"):
+        fields = read_fields(path)
+        camera = replace(_camera(fields), depth_scale=_depth_scale(fields, floats))
         return CameraFile(
-            Camera(width, height, fx, fy, cx, cy, scale, mirrored, orthographic),
-            is_range=orthographic or _flag(fields, "range_image"),
-            larger_is_nearer=_flag(fields, "larger_is_nearer"),
-            missing=float(fields.get("missing", 0)),
+            camera,
+            is_range=camera.orthographic or fields.flag("range_image"),
+            larger_is_nearer=fields.flag("larger_is_nearer"),
+            missing=float(fields.text("missing", "0")),
+            colour=_colour_camera(fields) if "colour" in fields else None,
         )
 
 
-def write_camera(path: Path, camera: Camera) -> None:
+def camera_json(camera: Camera) -> bytes:
     fields: dict[str, Any] = {"width": camera.width, "height": camera.height}
     if camera.orthographic:
         fields |= {"projection": "orthographic", "pixel_size": 1 / camera.fx}
     else:
         fields["intrinsic_matrix"] = [camera.fx, 0, 0, 0, camera.fy, 0, camera.cx, camera.cy, 1]
+    if any(camera.distortion):
+        fields["distortion_coefficients"] = camera.distortion
     fields |= {"depth_scale": camera.depth_scale, "mirrored": camera.mirrored}
-    path.write_text(json.dumps(fields) + "\n", encoding="utf-8")
+    return json.dumps(fields).encode() + b"\n"
 
 
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if fields.setdefault(name.strip().lower(), value) != value:
-            raise ReadError(f'"{name}" is given twice, with different values; keep one')
-    return {name: value for name, value in fields.items() if value is not None}
+def _camera(fields: Fields) -> Camera:
+    for name in "width", "height":
+        if name not in fields:
+            raise fields.wrong(name, f"a camera file reads {example_camera(640, 480)}")
+    width = int(fields.number("width"))
+    height = int(fields.number("height"))
+    mirrored = fields.flag("mirrored")
+    projection = fields.text("projection", "pinhole")
+    if projection == "orthographic":
+        centred = Camera.centred(width, height, 1 / fields.number("pixel_size"))
+        return replace(centred, mirrored=mirrored, orthographic=True)
+    if projection not in ("pinhole", "perspective"):
+        raise fields.wrong("projection", 'write "pinhole" or "orthographic"')
+    lens = _distortion(fields)
+    return Camera(width, height, *_intrinsics(fields), mirrored=mirrored, distortion=lens)
 
 
-def _positive(fields: dict[str, Any], name: str) -> float:
-    if name not in fields:
-        raise ReadError(f'"{name}" is missing; a camera file reads {example_camera(640, 480)}')
-    try:
-        value = float(fields[name])
-    except (ValueError, TypeError):
-        value = np.nan
-    if not 1e-6 < value < 1e9 or isinstance(fields[name], bool):
-        raise ReadError(
-            f'"{name}" is {fields[name]!r}; write a positive number, with a decimal point'
-        )
-    return value
-
-
-def _flag(fields: dict[str, Any], name: str) -> bool:
-    value = str(fields.get(name, False)).lower()
-    if value not in ("true", "false", "1", "0"):
-        raise ReadError(f'"{name}" is {fields[name]!r}; write true or false')
-    return value in ("true", "1")
-
-
-def _intrinsics(fields: dict[str, Any]) -> tuple[float, float, float, float]:
-    values = np.array(fields.get("intrinsic_matrix", []), float)
-    matrix = values.reshape(3, 3) if values.size == 9 else np.zeros((3, 3))
-    matrix = matrix.T if matrix[2, :2].any() else matrix  # either order can be told from the zeros
-    (fx, _, cx), (_, fy, cy), last = matrix
-    if not (np.isfinite(matrix).all() and fx > 0 and fy > 0 and tuple(last) == (0, 0, 1)):
-        raise ReadError('"intrinsic_matrix" must be [fx, 0, 0, 0, fy, 0, cx, cy, 1]')
+def _intrinsics(fields: Fields) -> tuple[float, float, float, float]:
+    """fx, fy, cx and cy."""
+    if "fx" in fields and "intrinsic_matrix" not in fields:
+        fx, fy = (fields.number(name) for name in ("fx", "fy"))
+        cx, cy = (fields.number(name, positive=False) for name in ("cx", "cy"))
+    else:
+        fx, fy, cx, cy = _from_matrix(fields)
+    for name, value in {"fx": fx, "fy": fy, "cx": cx, "cy": cy}.items():
+        if name in fields and abs(fields.number(name, positive=False) - value) > 0.5:
+            raise fields.wrong(name, f'"intrinsic_matrix" has {value:g}, so keep one of them')
     if not 1 / MAX_ASPECT < fx / fy < MAX_ASPECT:
         raise ReadError(
             f'"intrinsic_matrix" has fx {fx:g} far from fy {fy:g}, which would distort the face; '
             "copy both from the sensor's calibration"
         )
-    return float(fx), float(fy), float(cx), float(cy)
+    return fx, fy, cx, cy
+
+
+def _from_matrix(fields: Fields) -> tuple[float, float, float, float]:
+    values = fields.numbers("intrinsic_matrix")
+    matrix = values.reshape(3, 3) if values.size == 9 else np.zeros((3, 3))
+    matrix = matrix.T if matrix[2, :2].any() else matrix  # either order can be told from the zeros
+    (fx, skew, cx), (zero, fy, cy), last = matrix.tolist()
+    if not (fx > 0 and fy > 0 and abs(skew) + abs(zero) < MAX_SKEW * fx and last == [0, 0, 1]):
+        raise ReadError('"intrinsic_matrix" must be [fx, 0, 0, 0, fy, 0, cx, cy, 1]')
+    return fx, fy, cx, cy
+
+
+def _distortion(fields: Fields) -> tuple[float, ...]:
+    terms = fields.numbers("distortion_coefficients")
+    model = re.sub(r"[ -]", "_", fields.text("distortion_model")).rpartition(".")[2]
+    is_fisheye = any(word in model for word in FISHEYES)
+    if is_fisheye or (terms.any() and model not in BROWN_CONRADY):
+        raise fields.wrong(
+            "distortion_model",
+            "only OpenCV's pinhole model is read, so undistort the images with the sensor's own "
+            "software",
+        )
+    if not terms.any():
+        return ()
+    if len(terms) not in (4, 5, 8, 12, 14) or terms[12:].any():
+        raise fields.wrong(
+            "distortion_coefficients",
+            "write 4, 5, 8 or 12 numbers in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6, ...",
+        )
+    return tuple(terms[:12].tolist())
+
+
+def _depth_scale(fields: Fields, floats: bool) -> float:
+    """The stored units in a metre."""
+    if "depth_scale" not in fields:
+        if fields.is_ros:  # its REP 118 fixes the unit
+            return 1.0 if floats else 1000.0
+        raise fields.wrong(
+            "depth_scale",
+            'add the stored units in a metre: "depth_scale": 1000 for millimetres, or 1 for metres',
+        )
+    scale = fields.number("depth_scale")
+    if scale <= COARSEST_UNIT:  # as RealSense has it, in single precision
+        return float(f"{1 / scale:.6g}")
+    if scale < 1:
+        raise fields.wrong(
+            "depth_scale",
+            f"write the stored units in a metre: {1000 / scale:g} if one unit is {scale:g} mm",
+        )
+    return scale
+
+
+def _colour_camera(fields: Fields) -> ColourCamera:
+    if not isinstance(fields.values["colour"], dict):
+        raise fields.wrong("colour", "write a second camera there, with its from_depth")
+    with about('"colour"'):
+        own = Fields(fields.values["colour"])
+        values = own.numbers("from_depth")
+        matrix = values.reshape(4, 4) if values.size == 16 else np.zeros((4, 4))
+        rotation = matrix[:3, :3]
+        is_rigid = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
+        if not (is_rigid and np.linalg.det(rotation) > 0 and matrix[3].tolist() == [0, 0, 0, 1]):
+            raise own.wrong("from_depth", "write a rigid 4x4 motion row by row, ending 0, 0, 0, 1")
+        if 0 < np.linalg.norm(matrix[:3, 3]) < LEAST_BASELINE:
+            shift = ", ".join(f"{1000 * metres:g}" for metres in matrix[:3, 3])
+            raise own.wrong("from_depth", f"its shift seems to be in metres, so write {shift} (mm)")
+        return ColourCamera(_camera(own), matrix)

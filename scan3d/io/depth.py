@@ -1,6 +1,7 @@
 """Image files, each of which is a depth image or a photo."""
 
 import io
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,18 +12,23 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError, Scan3dError
 from scan3d.core.photo import Photo
 from scan3d.core.scan import RangeImage
-from scan3d.io.cameras import CameraFile, camera_beside, example_camera, read_camera, write_camera
+from scan3d.io.cameras import CameraFile, camera_beside, camera_json, example_camera, read_camera
 from scan3d.io.files import parsing, read_bytes
-from scan3d.io.images import is_deep, open_image, picture_beside, read_picture, rgb, write_picture
+from scan3d.io.images import is_deep, open_image, picture_beside, picture_bytes, rgb
 from scan3d.io.limits import within_limit
+from scan3d.io.registration import with_colours
+from scan3d.io.writer import Files
 
 FARTHEST = 1e5  # mm; a larger value only marks a missing sample
+RANGE_FIELDS = re.compile(rb"(?i)range.?image|orthographic")
 
 
 def read_image(
     data: bytes, path: Path, *, camera: Path | None, image: Path | None, kind: str | None
 ) -> RangeImage | Photo:
     picture = None if path.suffix.lower() == ".npy" else open_image(data)
+    if picture is None and kind == "photo":
+        raise ReadError("an array file is read as depth; save a photo as a picture")
     if picture and not _is_depth(picture, camera or camera_beside(path), kind):
         if image:
             with parsing(image, "picture"):
@@ -37,41 +43,43 @@ def read_image(
             "a depth image needs a camera; beside it, write camera.json with the sensor's focal "
             f"lengths in pixels and its depth units a metre: {example_camera(width, height)}"
         )
-    file = read_camera(camera)
+    file = read_camera(camera, floats=stored.dtype.kind == "f")
     if (file.camera.width, file.camera.height) != (width, height):
         raise ReadError(
             f'it is {width}x{height}, but "width" and "height" in {camera} are '
             f"{file.camera.width}x{file.camera.height}; give the camera for this image size"
         )
-    colours = _registered(image or picture_beside(path), width, height, given=image is not None)
-    return RangeImage.from_depth(_millimetres(stored, file), file.camera, colours=colours)
+    scan = RangeImage.from_depth(_millimetres(stored, file), file.camera)
+    colours = image or picture_beside(path)
+    return with_colours(scan, colours, file.colour, given=bool(image)) if colours else scan
 
 
-def write_depth(path: Path, scan: RangeImage) -> None:
-    """Write the depth, its camera as `<stem>.json`, and any colours as `<stem>_colour.png`."""
+def depth_files(path: Path, scan: RangeImage) -> Files:
+    """The depth, its camera as `<stem>.json`, and any colours as `<stem>_colour.png`."""
     if scan.camera is None:
         raise Scan3dError(f"{path}: this range image has no camera; write it as a .ply mesh")
-    depth, scale = np.nan_to_num(scan.depth), 1000.0
+    depth = np.nan_to_num(scan.depth)
+    scale = 1000.0
     if path.suffix.lower() in (".png", ".pgm"):
         scale = min(scan.camera.depth_scale, 1000 * 65534 // max(float(depth.max()), 1))
         depth = np.round(depth * (scale / 1000)).astype(np.uint16)
-    if path.suffix.lower() == ".npy":
-        with path.open("wb") as file:
-            np.save(file, depth)
-    else:
-        Image.fromarray(depth).save(path)
-    write_camera(path.with_suffix(".json"), replace(scan.camera, depth_scale=scale))
+    files = {path.with_suffix(".json"): camera_json(replace(scan.camera, depth_scale=scale))}
     if scan.colours is not None:
-        write_picture(path.with_name(f"{path.stem}_colour.png"), scan.colours)
+        picture = path.with_name(f"{path.stem}_colour.png")
+        files[picture] = picture_bytes(picture, scan.colours)
+    if path.suffix.lower() != ".npy":
+        return files | {path: picture_bytes(path, depth)}
+    np.save(array := io.BytesIO(), depth)
+    return files | {path: array.getvalue()}
 
 
 def _is_depth(picture: Image.Image, camera: Path | None, kind: str | None) -> bool:
     if kind or is_deep(picture):
         return kind != "photo"
-    try:
-        return camera is not None and read_camera(camera).is_range and _is_grey(picture)
-    except ReadError:  # some other JSON of the same name
+    # A photo may have some other JSON of its name, which must not be judged as a camera.
+    if camera is None or not camera.is_file() or not RANGE_FIELDS.search(camera.read_bytes()):
         return False
+    return _is_grey(picture) and read_camera(camera).is_range
 
 
 def _is_grey(picture: Image.Image) -> bool:
@@ -86,7 +94,8 @@ def _stored_values(picture: Image.Image, data: bytes) -> Array:
     if picture.format == "PPM" and data[:2] in (b"P2", b"P5"):
         # Pillow stretches a PGM's values from its stated maximum to the full range.
         words = [w for line in data[:4096].splitlines() for w in line.split(b"#")[0].split()]
-        return np.round(values * (int(words[3]) / (65535 if is_deep(picture) else 255)))
+        stretch = (65535 if is_deep(picture) else 255) / int(words[3])
+        return np.round(values / stretch).astype(np.uint16)
     return values
 
 
@@ -113,21 +122,3 @@ def _millimetres(stored: Array, file: CameraFile) -> Array:
         depth = depth[valid].max() + 1000 - depth
     depth[~valid] = np.nan
     return depth
-
-
-def _registered(path: Path | None, width: int, height: int, *, given: bool) -> Array | None:
-    """The colours of each depth pixel. A picture that only shares its name need not fit."""
-    try:
-        if path is None:
-            return None
-        picture = read_picture(path)
-        if abs(picture.shape[1] / picture.shape[0] * height / width - 1) > 0.02:
-            raise ReadError(
-                f"{path.name} is {picture.shape[1]}x{picture.shape[0]}, so it is not registered "
-                f"with this {width}x{height} depth image; give the one that is"
-            )
-    except ReadError:
-        if given:
-            raise
-        return None
-    return np.asarray(Image.fromarray(picture).resize((width, height)))

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from scan3d.core.errors import ReadError, Scan3dError, about
 from scan3d.io.limits import LIMITS, within_limit
+from scan3d.io.reads import note_reads
 
 # What parsers raise, ours and other libraries', when bytes are not what they should be.
 DAMAGE = (
@@ -27,7 +28,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 
 @contextmanager
 def parsing(name: object, kind: str) -> Iterator[None]:
-    """Turn any failure inside into a `ReadError` that names the file."""
+    """Turn any failure inside into a `ReadError` that names the file, unless that is None."""
     with about(name):
         try:
             yield
@@ -36,8 +37,15 @@ def parsing(name: object, kind: str) -> Iterator[None]:
             raise ReadError(f"not a sound {kind} file ({cause}); save or copy it again") from error
 
 
+def as_path(name: object) -> Path:
+    if not isinstance(name, str | os.PathLike):
+        raise Scan3dError(f"a {type(name).__name__} is not a path; give a file's name")
+    return Path(name)
+
+
 def read_bytes(path: Path) -> bytes:
     """The whole of a regular file, unpacked if it is gzipped."""
+    note_reads([path])
     try:
         if not path.is_file():
             cause = "is not a file" if path.exists() else "no such file"
@@ -70,7 +78,7 @@ def with_line_feeds(text: bytes) -> bytes:
 
 def read_text(path: Path) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return without_byte_order_mark(read_bytes(path), path).decode()
     except UnicodeDecodeError as error:
         raise ReadError(
             'the text is not UTF-8; save it again as UTF-8 ("CSV UTF-8" in a spreadsheet)'
@@ -84,18 +92,6 @@ def suffix_of(path: Path) -> str:
 
 def stem_of(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Make the folder for `path`, and turn a failure to write into an error that names it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield path
-    except OSError as error:
-        raise Scan3dError(
-            f"{path}: cannot be written ({error.strerror}); check the folder and the free space"
-        ) from error
 
 
 @dataclass

@@ -5,34 +5,34 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from scan3d.core.errors import ReadError, Scan3dError
+from scan3d.core.errors import ReadError, Scan3dError, about
 from scan3d.core.photo import Photo
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, RangeImage, Scan
-from scan3d.io.depth import read_image, write_depth
+from scan3d.io.depth import depth_files, read_image
 from scan3d.io.files import (
     Neighbours,
+    as_path,
     parsing,
     read_bytes,
     suffix_of,
     without_byte_order_mark,
-    writing,
 )
 from scan3d.io.gltf import read_gltf
-from scan3d.io.gltf_writer import write_gltf
+from scan3d.io.gltf_writer import gltf_files
 from scan3d.io.grids import read_abs, read_bnt
 from scan3d.io.images import PICTURE_SUFFIXES
 from scan3d.io.landmarks import read_landmarks
-from scan3d.io.obj import read_obj, write_obj
+from scan3d.io.obj import obj_files, read_obj
 from scan3d.io.pcd import read_pcd
-from scan3d.io.ply import read_ply, write_ply
-from scan3d.io.point_lists import read_point_list, write_point_list
-from scan3d.io.simple_meshes import read_off, read_stl, write_stl
+from scan3d.io.ply import ply_files, read_ply
+from scan3d.io.point_lists import point_list_files, read_point_list
+from scan3d.io.simple_meshes import read_off, read_stl, stl_files
 from scan3d.io.vrml import read_vrml
 from scan3d.io.vtk import read_vtk
+from scan3d.io.writer import Files, write_files
 from scan3d.surface.texture import with_vertex_colours
 from scan3d.surface.topology import keep_vertices
 from scan3d.surface.triangulate import triangulate
@@ -45,9 +45,9 @@ READERS: dict[str, Callable[[bytes, Neighbours], Scan]] = {
 }  # fmt: skip
 IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, ".npy")
 DEPTH_SUFFIXES = (".png", ".pgm", ".tif", ".tiff", ".npy")
-WRITERS = {
-    ".ply": write_ply, ".obj": write_obj, ".glb": write_gltf, ".gltf": write_gltf,
-    ".xyz": write_point_list, ".csv": write_point_list,
+WRITERS: dict[str, Callable[[Path, Cloud | Mesh], Files]] = {
+    ".ply": ply_files, ".obj": obj_files, ".glb": gltf_files, ".gltf": gltf_files,
+    ".xyz": point_list_files, ".csv": point_list_files,
 }  # fmt: skip
 LARGEST_COORDINATE = 1e12  # anything larger marks a missing point
 
@@ -60,69 +60,96 @@ def read(
     landmarks: str | Path | None = None,
     units: str | None = None,
     kind: str | None = None,
+    scale: float | None = None,
     allow_outside: bool = False,
+    in_batch: bool = False,
 ) -> Scan | Photo:
     """Read a scan or a photo.
 
     `camera` and `image` go with a depth image. `landmarks` take the place of face finding.
-    `units` (mm, cm, m or in) is that of a mesh or cloud; left out, it is guessed from the face.
+    `units` (mm, cm, m or in), or `scale` in mm, is a mesh's or cloud's; by default it is guessed.
     `kind` is "depth" or "photo", for an image that is not what its bit depth suggests.
     `allow_outside` lets a file name a texture outside its own folder tree.
+    An option that does not apply to the file is an error or, `in_batch`, a note.
     """
-    name, path, suffix = str(path), Path(path), suffix_of(Path(path))
-    if kind not in (None, "depth", "photo"):
-        raise Scan3dError(f'{name}: the kind must be "depth" or "photo", not {kind!r}')
-    with (
-        parsing(name, suffix[1:].upper()),
-        np.errstate(all="ignore"),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        data = read_bytes(path)
-        given = read_landmarks(landmarks, scan=path) if landmarks else None
-        details: dict[str, Any] = {
-            "name": name,
-            "digest": hashlib.sha256(data).hexdigest(),
-            "landmarks": given,
-        }
-        if suffix in IMAGE_SUFFIXES:
-            camera, image = (Path(p) if p else None for p in (camera, image))
-            return replace(read_image(data, path, camera=camera, image=image, kind=kind), **details)
-        if suffix not in READERS:
-            known = " ".join(sorted([*READERS, *IMAGE_SUFFIXES]))
-            raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
-        near = Neighbours(path, allow_outside)
-        scan = _finite(READERS[suffix](without_byte_order_mark(data, path), near))
-        return replace(
-            scan,
-            unit=units or scan.unit,
-            notes=tuple(near.notes),
-            metric=NOT_METRIC.encode() not in data,
-            **details,
-        )
+    name = str(path)
+    path = as_path(path)
+    with about(name):
+        if kind not in (None, "depth", "photo"):
+            raise Scan3dError(f'the kind must be "depth" or "photo", not {kind!r}')
+        if units and scale is not None:
+            raise Scan3dError("units and scale say the same thing; give only one of them")
+        camera, image = (as_path(file) if file else None for file in (camera, image))
+        source = _read_file(path, camera, image, kind, allow_outside)
+        options = {"camera": camera, "image": image, "kind": kind, "units": units, "scale": scale}
+        given = [option for option, value in options.items() if value is not None]
+        what, usable = _usable_options(source, path, in_batch)
+        notes = [f"{option} does not apply to {what}" for option in given if option not in usable]
+        if notes and not in_batch:
+            raise Scan3dError(f"{notes[0]}; leave it out")
+        if isinstance(source, Scan) and {"units", "scale"} & {*given} & usable:
+            source = replace(source, unit=units, scale=scale)
+        points = read_landmarks(landmarks, scan=path) if landmarks else None
+        return replace(source, name=name, landmarks=points, notes=(*source.notes, *notes))
 
 
 def write(path: str | Path, scan: Scan) -> None:
     """Write PLY, OBJ, STL, glTF or a point list; or a range image as depth, with its camera."""
-    path = Path(path)
+    write_files(scan_files(as_path(path), scan))
+
+
+def scan_files(path: Path, scan: Scan) -> Files:
+    """The bytes of the file, and of those that go with it."""
     suffix = path.suffix.lower()
-    if not (isinstance(scan, RangeImage) and suffix in DEPTH_SUFFIXES):
-        check_writable(path)
-    with writing(path):
-        if isinstance(scan, RangeImage) and suffix in DEPTH_SUFFIXES:
-            write_depth(path, scan)
-        elif suffix == ".stl":
-            write_stl(path, triangulate(scan))
-        else:
-            surface = scan if isinstance(scan, Cloud) else triangulate(scan)
-            if isinstance(surface, Mesh) and suffix not in (".obj", ".glb", ".gltf"):
-                surface = with_vertex_colours(surface)
-            WRITERS[suffix](path, surface)
+    if isinstance(scan, RangeImage) and suffix in DEPTH_SUFFIXES:
+        return depth_files(path, scan)
+    check_writable(path)
+    if suffix == ".stl":
+        return stl_files(path, triangulate(scan))
+    surface = scan if isinstance(scan, Cloud) else triangulate(scan)
+    if isinstance(surface, Mesh) and suffix not in (".obj", ".glb", ".gltf"):
+        surface = with_vertex_colours(surface)
+    return WRITERS[suffix](path, surface)
 
 
 def check_writable(path: Path) -> Path:
     if path.suffix.lower() not in (*WRITERS, ".stl"):
         raise Scan3dError(f"{path}: this scan can be written as .stl, {', '.join(WRITERS)}")
     return path
+
+
+def _read_file(
+    path: Path, camera: Path | None, image: Path | None, kind: str | None, allow_outside: bool
+) -> Scan | Photo:
+    suffix = suffix_of(path)
+    with (
+        parsing(None, suffix[1:].upper()),
+        np.errstate(all="ignore"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        data = read_bytes(path)
+        digest = hashlib.sha256(data).hexdigest()
+        if suffix in IMAGE_SUFFIXES:
+            picture = read_image(data, path, camera=camera, image=image, kind=kind)
+            return replace(picture, digest=digest)
+        if suffix not in READERS:
+            known = " ".join(sorted([*READERS, *IMAGE_SUFFIXES]))
+            raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
+        near = Neighbours(path, allow_outside)
+        scan = _finite(READERS[suffix](without_byte_order_mark(data, path), near))
+        metric = scan.metric and NOT_METRIC.encode() not in data
+        return replace(scan, digest=digest, notes=tuple(near.notes), metric=metric)
+
+
+def _usable_options(source: Scan | Photo, path: Path, in_batch: bool) -> tuple[str, set[str]]:
+    """What a file turned out to be, and the options that act on such a one."""
+    if isinstance(source, Photo):
+        return "a photo", {"kind"}
+    if suffix_of(path) in IMAGE_SUFFIXES:
+        return "a depth image", {"camera", "image", "kind"}
+    if source.unit and in_batch:  # a batch's unit is meant for the files that have none
+        return f"a format that is always in {source.unit}", set()
+    return "a mesh or a cloud", {"units", "scale"}
 
 
 def _finite(scan: Scan) -> Scan:

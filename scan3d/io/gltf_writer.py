@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from scan3d.core.arrays import Array
-from scan3d.core.scan import MILLIMETRES, NOT_METRIC, Cloud, Mesh, Texture
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Texture
 from scan3d.io.gltf import POINTS, TRIANGLES
 from scan3d.io.gltf_file import (
     BINARY_CHUNK,
@@ -26,6 +26,7 @@ from scan3d.io.gltf_file import (
     Entry,
 )
 from scan3d.io.srgb import srgb_to_linear
+from scan3d.io.writer import Files
 
 ALIGNMENT = 4  # bytes, of every view and chunk
 COMPONENT_CODES = {kind: code for code, kind in COMPONENTS.items()}
@@ -65,20 +66,19 @@ class Buffer:
         return len(self.accessors) - 1
 
 
-def write_gltf(path: Path, scan: Cloud | Mesh) -> None:
+def gltf_files(path: Path, scan: Cloud | Mesh) -> Files:
     """glTF is in metres, so a scan whose unit is known is converted."""
     buffer = Buffer()
     layout = _layout(scan, buffer)
     if path.suffix.lower() == ".glb":
-        path.write_bytes(_glb(layout, buffer))
-    else:
-        encoded = base64.b64encode(buffer.data).decode()
-        layout["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{encoded}"
-        path.write_bytes(json.dumps(layout).encode())
+        return {path: _glb(layout, buffer)}
+    encoded = base64.b64encode(buffer.data).decode()
+    layout["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{encoded}"
+    return {path: json.dumps(layout).encode()}
 
 
 def _layout(scan: Cloud | Mesh, buffer: Buffer) -> Entry:
-    metres = MILLIMETRES[scan.unit] / 1000 if scan.unit else 1
+    metres = scan.millimetres / 1000 if scan.millimetres else 1
     points = scan.points * metres
     triangles = scan.triangles if isinstance(scan, Mesh) else np.zeros((0, 3), int)
     attributes: Entry = {}

@@ -9,9 +9,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from scan3d.core.arrays import Array
-from scan3d.core.errors import ReadError
-from scan3d.io.files import parsing, read_bytes, stem_of, suffix_of, writing
+from scan3d.core.errors import ReadError, Scan3dError
+from scan3d.io.files import parsing, read_bytes, stem_of, suffix_of
 from scan3d.io.limits import LIMITS, within_limit
+from scan3d.io.writer import write_files
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")  # not EPS, which would run Ghostscript
@@ -59,11 +60,18 @@ def read_picture(path: Path) -> Array:
         return rgb(open_image(read_bytes(path)))
 
 
+def picture_bytes(path: Path, pixels: Array) -> bytes:
+    """The pixels in the format of the path's extension."""
+    suffix = path.suffix.lower()
+    if suffix not in PICTURE_SUFFIXES:
+        raise Scan3dError(f"{path}: name a picture, such as a .png or .jpg file")
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, Image.registered_extensions()[suffix])
+    return file.getvalue()
+
+
 def write_picture(path: Path, pixels: Array) -> None:
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
-        raise ReadError(f"{path}: name a picture, such as a .png or .jpg file")
-    with writing(path):
-        Image.fromarray(pixels).save(path)
+    write_files({path: picture_bytes(path, pixels)})
 
 
 def picture_beside(scan: Path) -> Path | None:

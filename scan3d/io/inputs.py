@@ -14,11 +14,18 @@ from scan3d.core.errors import ReadError, about
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
 from scan3d.io.cameras import camera_beside
-from scan3d.io.files import read_text, stem_of, suffix_of, with_line_feeds, without_byte_order_mark
+from scan3d.io.files import (
+    as_path,
+    read_text,
+    stem_of,
+    suffix_of,
+    with_line_feeds,
+    without_byte_order_mark,
+)
 from scan3d.io.formats import DEPTH_SUFFIXES, IMAGE_SUFFIXES, READERS, read
 from scan3d.io.images import FORMATS, PICTURE_SUFFIXES, is_deep, picture_beside
 from scan3d.io.point_columns import find_layout
-from scan3d.io.tables import read_rows
+from scan3d.io.tables import decimal_mark, number, read_rows
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 REGISTERED_FOLDERS = ("colour", "color", "rgb", "infrared", "ir")  # beside a folder named depth
@@ -42,6 +49,8 @@ class Input:
     units: str | None = None
     kind: str | None = None
     allow_outside: bool = False
+    scale: float | None = None
+    in_batch: bool = False  # it shares its options with other files, so some may not apply
 
     def __str__(self) -> str:
         return self.written
@@ -54,6 +63,16 @@ class Input:
     def is_video(self) -> bool:
         return suffix_of(self.path) in VIDEO_SUFFIXES
 
+    @property
+    def is_image(self) -> bool:
+        """Whether it is a depth image or a photo."""
+        return suffix_of(self.path) in IMAGE_SUFFIXES
+
+    def files(self) -> list[Path]:
+        """The files that reading it is known to take, before it is opened."""
+        camera = self.camera or (camera_beside(self.path) if self.is_image else None)
+        return [path for path in (self.path, camera, self.image, self.landmarks) if path]
+
     def absolute(self) -> "Input":
         """The same input, for a process that runs in another folder."""
         paths = {name: getattr(self, name) for name in ("path", "camera", "image", "landmarks")}
@@ -62,7 +81,8 @@ class Input:
     def read(self) -> Scan | Photo:
         return read(
             self.path, camera=self.camera, image=self.image, landmarks=self.landmarks,
-            units=self.units, kind=self.kind, allow_outside=self.allow_outside,
+            units=self.units, scale=self.scale, kind=self.kind, allow_outside=self.allow_outside,
+            in_batch=self.in_batch,
         )  # fmt: skip
 
 
@@ -70,24 +90,22 @@ def list_inputs(
     names: str | Path | Input | Iterable[str | Path | Input], **defaults: Any
 ) -> list[Input]:
     """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
-    if isinstance(names, str | Path | Input):
+    if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
     inputs = []
     for name in names:
         if isinstance(name, Input):
             inputs.append(name)
             continue
-        path = Path(name)
+        path = as_path(name)
         if os.path.isdir(path):  # noqa: PTH112 (False, not an error, for a name too long)
             inputs += _folder(path)
         elif _is_manifest(path):
             inputs += read_manifest(path)
         else:
             inputs.append(Input(path, str(name)))
-    return [
-        replace(item, **{k: v for k, v in defaults.items() if v and not getattr(item, k)})
-        for item in inputs
-    ]
+    defaults["in_batch"] = len(inputs) > 1
+    return [_with_defaults(item, defaults) for item in inputs]
 
 
 def read_manifest(path: Path) -> list[Input]:
@@ -106,12 +124,40 @@ def read_manifest(path: Path) -> list[Input]:
                 for column in ("path", "camera", "image", "landmarks")
                 if row.get(column)
             }
-            inputs.append(Input(
-                files["path"], row["path"], row.get("subject"), row.get("condition", ""),
-                files.get("camera"), files.get("image"), files.get("landmarks"),
-                row.get("units", "").lower() or None, row.get("kind", "").lower() or None,
-            ))  # fmt: skip
+            inputs.append(
+                Input(
+                    files["path"],
+                    row["path"],
+                    subject=row.get("subject"),
+                    condition=row.get("condition", ""),
+                    camera=files.get("camera"),
+                    image=files.get("image"),
+                    landmarks=files.get("landmarks"),
+                    units=row.get("units", "").lower() or None,
+                    kind=row.get("kind", "").lower() or None,
+                    scale=_scale(row["scale"], line) if row.get("scale") else None,
+                    in_batch=True,
+                )
+            )
         return inputs
+
+
+def _with_defaults(item: Input, defaults: dict[str, Any]) -> Input:
+    has_unit = item.units is not None or item.scale is not None
+    lacking = {
+        name: value
+        for name, value in defaults.items()
+        if value and not getattr(item, name) and not (has_unit and name in ("units", "scale"))
+    }
+    return replace(item, **lacking)
+
+
+def _scale(cell: str, line: int) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise ReadError(
+            f"line {line}: the scale {cell} can be read in two ways; write it without ,"
+        )
+    return number(cell, decimal_mark([cell]), line)
 
 
 def _listed(folder: Path, written: str) -> Path:
@@ -180,7 +226,9 @@ def _folder(folder: Path) -> list[Input]:
         )
 
     inputs = [
-        Input(path, str(path), image=registered.get(path)) for path in files if is_own_input(path)
+        Input(path, str(path), image=registered.get(path), in_batch=True)
+        for path in files
+        if is_own_input(path)
     ]
     if not inputs:
         raise ReadError(f"{folder}: the folder holds no scan or photo; check the path")

@@ -1,27 +1,32 @@
 """Landmark files: CSV, MeshLab, 3D Slicer, menpo and Bosphorus."""
 
-import csv
 import json
 import re
-from collections.abc import Container, Iterable
-from pathlib import Path, PureWindowsPath
+from collections.abc import Container, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, as_numbers
 from scan3d.core.errors import ReadError, Scan3dError
-from scan3d.io.files import parsing, read_bytes, read_text, writing
-from scan3d.io.tables import decimal_mark, number, read_rows, write_table
+from scan3d.io import slicer
+from scan3d.io.files import as_path, parsing, read_bytes, read_text
+from scan3d.io.landmark_tables import read_table, table_rows
+from scan3d.io.tables import table_bytes
+from scan3d.io.writer import write_files
 
 Landmarks = dict[str, Array]
+Labelled = Iterable[tuple[str, Any]]
+
 IBUG_68 = {
     "gn": 8, "bo_r": 17, "bi_r": 21, "bi_l": 22, "bo_l": 26, "n": 27, "prn": 30, "sn": 33,
     "ex_r": 36, "en_r": 39, "en_l": 42, "ex_l": 45, "ch_r": 48, "ls": 51, "ch_l": 54, "li": 57,
 }  # fmt: skip
 MENPO_PARTS = ("chin", "leyebrow", "reyebrow", "nose", "leye", "reye", "mouth")
-BOSPHORUS = {
+# Bosphorus's labels, with the subject's left and right. Its own files name the viewer's.
+DESCRIPTIONS = {
     "prn": "Nose tip", "ls": "Upper lip outer middle", "li": "Lower lip outer middle",
     "sto": "Upper lip inner middle", "pg": "Chin middle",
     **{
@@ -33,33 +38,22 @@ BOSPHORUS = {
         }.items()
     },
 }  # fmt: skip
-ALIASES = {label.lower(): name for name, label in BOSPHORUS.items()} | {
+ALIASES = {label.lower(): name for name, label in DESCRIPTIONS.items()} | {
     "pronasale": "prn", "nasion": "n", "subnasale": "sn", "pogonion": "pg", "gnathion": "gn",
 }  # fmt: skip
-RAS_TO_LPS = np.array([-1, -1, 1])  # Slicer saves meshes as LPS, so those are the scan's own axes
-SLICER_SCHEMA = (
-    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/"
-    "Schema/markups-schema-v1.0.3.json#"
-)
+OTHER_SIDE = {"left": "right", "right": "left", "Left": "Right", "Right": "Left"}
 LANDMARK_SUFFIXES = (".csv", ".pp", ".json", ".fcsv", ".ljson", ".lm3")
 
 
 def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landmarks:
-    """Points by name. A CSV with a `path` column may serve many scans: `scan` says which."""
-    path = Path(path)
-    readers = {
-        ".pp": _meshlab,
-        ".json": _slicer,
-        ".fcsv": _fiducials,
-        ".ljson": _menpo,
-        ".lm3": _bosphorus,
-    }
+    """Points by name, for the file `scan`: on its axes, and from its own rows of a table."""
+    path = as_path(path)
     with parsing(path, "landmark"):
-        reader = readers.get(path.suffix.lower())
         found: Landmarks = {}
-        for label, values in reader(path) if reader else _table(path, scan):
-            label, point = label.strip().lower(), np.array(values, float)
+        for written, values in _labelled(path, as_path(scan) if scan else None):
+            label = written.strip().lower()
             name = ALIASES.get(label, re.sub(r"[-. ]([lr])$", r"_\1", label))
+            point = np.array(values, float)
             if point.shape not in ((2,), (3,)) or not np.isfinite(point).all():
                 raise ReadError(f"{name} is not a point; correct or remove it")
             if not np.array_equal(found.setdefault(name, point), point):
@@ -70,117 +64,133 @@ def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landm
 
 
 def write_landmarks(
-    path: str | Path, landmarks: Landmarks, *, estimated: Container[str] = ()
+    path: str | Path,
+    landmarks: Landmarks,
+    *,
+    estimated: Container[str] = (),
+    scan: str | Path | None = None,
 ) -> None:
-    """Write points by name, in the format of the file's extension. CSV marks the `estimated`."""
-    path, points = Path(path), {name: [*map(float, point)] for name, point in landmarks.items()}
+    """Write points by name, in the format of the file's extension, with the `estimated` marked.
+
+    Slicer's formats are put in the space that the mesh file `scan` names.
+    """
+    path = as_path(path)
+    write_files({path: landmark_bytes(path, landmarks, estimated, as_path(scan) if scan else None)})
+
+
+def landmark_bytes(
+    path: Path, landmarks: Landmarks, estimated: Container[str], scan: Path | None = None
+) -> bytes:
+    points = _as_lists(landmarks)
     flat = any(len(point) == 2 for point in points.values())
     match path.suffix.lower():
         case ".csv":
-            return write_table(
-                path,
-                ["name", *"xyz"[: 3 - flat], "estimated"],
-                ([k, *p, "yes" if k in estimated else "no"] for k, p in points.items()),
-            )
+            return table_bytes(table_rows(points, estimated))
         case ".ljson":
-            labels = [{"label": name, "mask": [i]} for i, name in enumerate(points)]
-            group = {
-                "labels": labels,
-                "landmarks": {"points": [p[::-1] if flat else p for p in points.values()]},
-            }
-            text = json.dumps({"version": 3, "groups": {"LJSON": group}}, indent=1)
+            text = _menpo_text(points, estimated)
         case ".pp" if not flat:
-            root = ElementTree.Element("PickedPoints")
-            for name, point in points.items():
-                ElementTree.SubElement(
-                    root, "point", dict(zip("xyz", map(str, point))), active="1", name=name
-                )
-            text = "<!DOCTYPE PickedPoints>\n" + ElementTree.tostring(root, "unicode")
+            text = _meshlab_text(points, estimated)
         case ".json" if not flat:
-            marks = [{"label": name, "position": point} for name, point in points.items()]
-            markup = {"type": "Fiducial", "coordinateSystem": "LPS", "controlPoints": marks}
-            text = json.dumps({"@schema": SLICER_SCHEMA, "markups": [markup]}, indent=1)
+            text = slicer.markups_text(points, estimated, slicer.space_of(scan))
         case ".fcsv" if not flat:
-            text = "# Markups fiducial file version = 4.11\n# CoordinateSystem = LPS\n"
-            text += "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
-            for i, (name, (x, y, z)) in enumerate(points.items(), 1):
-                text += f"\n{i},{x},{y},{z},0,0,0,1,1,1,0,{name},,"
+            text = slicer.fiducials_text(points, estimated, slicer.space_of(scan))
         case ".lm3" if not flat:
-            text = f"# Landmarks\n\n{len(points)} landmarks"
-            for name, (x, y, z) in points.items():
-                text += f"\n{BOSPHORUS.get(name, name)}\n{x} {y} {z}"
+            text = _bosphorus_text(points, estimated)
         case _:
             kinds = ".csv, .ljson" if flat else ", ".join(LANDMARK_SUFFIXES)
             raise Scan3dError(f"{path}: these landmarks can be written as {kinds}")
-    with writing(path):
-        path.write_text(text + "\n", encoding="utf-8")
-    return None
+    return text.encode() + b"\n"
 
 
-def _table(path: Path, scan: str | Path | None) -> Iterable[tuple[str, Any]]:
-    text = read_text(path)
-    rows = read_rows(text, {"x", "y"})
-    key = next((k for k in ("name", "label", "landmark") if rows and k in rows[0][1]), None)
-    if not rows or not key:
-        raise ReadError("its points have no names; give it the columns name, x, y, z")
-    mark = decimal_mark(row.get(axis, "") for _, row in rows for axis in "xyz")
-    if len({row.get("path") for _, row in rows}) > 1:
-        rows = [
-            (line, row)
-            for line, row in rows
-            if scan and _same_file(path.parent, row["path"], Path(scan))
-        ]
-        if not rows:
-            raise ReadError(f"no row has {scan or 'a single scan'} as its path; add its landmarks")
-    axes = "xyz" if any(row.get("z") for _, row in rows) else "xy"
-    for line, row in rows:
-        if any(row[axis] for axis in axes) and row.get("estimated", "").lower() != "yes":
-            yield row[key], [number(row[axis], mark, line) for axis in axes]
+def _as_lists(landmarks: Landmarks) -> dict[str, list[float]]:
+    wanted = "points by name, as face.landmarks is"
+    if not isinstance(landmarks, Mapping):
+        raise Scan3dError(f"a {type(landmarks).__name__} is not {wanted}")
+    points = {str(name): as_numbers(point, "a point") for name, point in landmarks.items()}
+    if not {point.shape for point in points.values()} <= {(2,), (3,)}:
+        raise Scan3dError(f"each landmark must be x, y or x, y, z; give {wanted}")
+    return {name: point.tolist() for name, point in points.items()}
 
 
-def _same_file(folder: Path, written: str, scan: Path) -> bool:
-    listed = PureWindowsPath(written)
-    return listed.name == scan.name and (folder / listed.as_posix()).resolve() == scan.resolve()
+def _labelled(path: Path, scan: Path | None) -> Labelled:
+    match path.suffix.lower():
+        case ".pp":
+            return _meshlab(read_bytes(path))
+        case ".json":
+            return slicer.read_markups(read_text(path), slicer.space_of(scan))
+        case ".fcsv":
+            return slicer.read_fiducials(read_text(path), slicer.space_of(scan))
+        case ".ljson":
+            return _menpo(read_text(path))
+        case ".lm3":
+            return _bosphorus(read_bytes(path).decode("latin-1"))
+    return read_table(path, scan)
 
 
-def _meshlab(path: Path) -> Iterable[tuple[str, Any]]:
-    if b"<!ENTITY" in (data := read_bytes(path)):
+def _meshlab(data: bytes) -> Labelled:
+    if b"<!ENTITY" in data:
         raise ValueError("it defines XML entities")
     for point in ElementTree.fromstring(data).iter("point"):
-        if point.get("active") != "0":
+        if point.get("active") != "0" and point.get("estimated") != "1":
             yield point.attrib["name"], [point.attrib[axis] for axis in "xyz"]
 
 
-def _slicer(path: Path) -> Iterable[tuple[str, Any]]:
-    for markup in json.loads(read_text(path))["markups"]:
-        signs = {"LPS": 1, "RAS": RAS_TO_LPS}[markup.get("coordinateSystem", "LPS")]
-        for point in markup.get("controlPoints", []):
-            if point.get("positionStatus", "defined") == "defined":
-                yield point["label"], np.array(point["position"], float) * signs
+def _meshlab_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
+    root = ElementTree.Element("PickedPoints")
+    for name, point in points.items():
+        place = dict(zip("xyz", map(str, point)))
+        element = ElementTree.SubElement(root, "point", place, active="1", name=name)
+        if name in estimated:
+            element.set("estimated", "1")
+    return "<!DOCTYPE PickedPoints>\n" + ElementTree.tostring(root, "unicode")
 
 
-def _fiducials(path: Path) -> Iterable[tuple[str, Any]]:
-    text = read_text(path)
-    signs = 1 if re.search(r"CoordinateSystem\s*=\s*(LPS|1)", text) else RAS_TO_LPS
-    for cells in csv.reader(line for line in text.splitlines() if line.strip() and line[0] != "#"):
-        yield cells[11], np.array(cells[1:4], float) * signs
-
-
-def _menpo(path: Path) -> Iterable[tuple[str, Any]]:
-    content = json.loads(read_text(path))
+def _menpo(text: str) -> Labelled:
+    content = json.loads(text)
     for group in content.get("groups", {"": content}).values():
         points = group["landmarks"]["points"]
         parts = {mark["label"]: mark["mask"] for mark in group.get("labels", [])}
+        estimated = parts.pop("estimated", [])
         own = {label: mask[0] for label, mask in parts.items() if len(mask) == 1}
         if parts.keys() >= set(MENPO_PARTS):  # some files list the parts in another order
             points = [points[i] for part in MENPO_PARTS for i in parts[part]]
         for name, i in (IBUG_68 if len(points) == 68 else own).items():
-            if None not in points[i]:
-                yield name, points[i][::-1] if len(points[i]) == 2 else points[i]  # pixels are y, x
+            if None not in points[i] and i not in estimated:
+                yield name, _menpo_order(points[i])
 
 
-def _bosphorus(path: Path) -> Iterable[tuple[str, Any]]:
-    lines = [line for line in read_bytes(path).decode("latin-1").splitlines()[2:] if line.strip()]
-    if len(lines) != 1 + 2 * int(lines[0].split()[0]):
+def _menpo_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
+    labels = [{"label": name, "mask": [i]} for i, name in enumerate(points)]
+    if unseen := [i for i, name in enumerate(points) if name in estimated]:
+        labels.append({"label": "estimated", "mask": unseen})
+    group = {"labels": labels, "landmarks": {"points": [*map(_menpo_order, points.values())]}}
+    return json.dumps({"version": 3, "groups": {"LJSON": group}}, indent=1)
+
+
+def _menpo_order(point: list[float]) -> list[float]:
+    """Its pixels are y, x."""
+    return point[::-1] if len(point) == 2 else point
+
+
+def _bosphorus(text: str) -> Labelled:
+    title, _, *rest = text.splitlines()
+    count, *lines = (line for line in rest if line.strip())
+    if len(lines) != 2 * int(count.split()[0]):
         raise ValueError("it does not hold as many landmarks as it states")
-    return zip(lines[1::2], map(str.split, lines[2::2]))
+    estimated = title.partition("estimated: ")[2].split(", ")
+    for label, point in zip(lines[::2], lines[1::2]):
+        if label not in estimated:
+            yield _sides_swapped(label), point.split()
+
+
+def _bosphorus_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
+    labels = {name: _sides_swapped(DESCRIPTIONS.get(name, name)) for name in points}
+    unseen = ", ".join(labels[name] for name in points if name in estimated)
+    text = f"# Landmarks{'; estimated: ' * bool(unseen)}{unseen}\n\n{len(points)} landmarks"
+    for name, (x, y, z) in points.items():
+        text += f"\n{labels[name]}\n{x} {y} {z}"
+    return text
+
+
+def _sides_swapped(label: str) -> str:
+    return " ".join(OTHER_SIDE.get(word, word) for word in label.split())

@@ -8,11 +8,12 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
 from scan3d.io.files import Neighbours, with_line_feeds
-from scan3d.io.images import write_picture
+from scan3d.io.images import picture_bytes
 from scan3d.io.limits import within_limit
 from scan3d.io.mtl import ColourMap, colour_maps, without_comment
 from scan3d.io.numbers import as_colours, fans, leading, numbers, words_per_line
 from scan3d.io.textures import atlas, named_picture, read_texture
+from scan3d.io.writer import Files
 
 # Lines of one kind are taken together, and parsed as one array.
 RUN = re.compile(rb"(?m)^[ \t]*+(v|vt|f|usemtl|mtllib)[ \t].*+\n(?:\1[ \t].*+\n){0,100000}+")
@@ -86,14 +87,16 @@ def read_obj(data: bytes, near: Neighbours) -> Scan:
     return Mesh(points, corners[..., 0], colours=colours, texture=texture)
 
 
-def write_obj(path: Path, scan: Cloud | Mesh) -> None:
+def obj_files(path: Path, scan: Cloud | Mesh) -> Files:
+    files = {}
     vertices = scan.points if scan.colours is None else np.c_[scan.points, scan.colours / 255]
     text = _lines("v" + " %.10g" * 3 + " %.4f" * (vertices.shape[1] - 3), vertices)
     if isinstance(scan, Mesh) and scan.texture:
         stem = re.sub(r"[\s#]", "_", path.stem) + "_texture"
-        write_picture(path.with_name(f"{stem}.png"), scan.texture.image)
+        picture = path.with_name(f"{stem}.png")
+        files[picture] = picture_bytes(picture, scan.texture.image)
         material = f"newmtl skin\nKd 1 1 1\nmap_Kd {stem}.png\n"
-        path.with_name(f"{stem}.mtl").write_text(material, encoding="utf-8")
+        files[path.with_name(f"{stem}.mtl")] = material.encode(errors="surrogateescape")
         pairs = scan.texture.uv.astype(np.float32, order="C").view(np.complex64).ravel()
         pairs, numbering = np.unique(pairs, return_inverse=True)
         corners = np.dstack([scan.triangles, numbering.reshape(-1, 3)]).reshape(-1, 6) + 1
@@ -101,7 +104,8 @@ def write_obj(path: Path, scan: Cloud | Mesh) -> None:
         text += "usemtl skin\n" + _lines("f %d/%d %d/%d %d/%d", corners)
     elif isinstance(scan, Mesh):
         text += _lines("f %d %d %d", scan.triangles + 1)
-    path.write_text(f"# {NOT_METRIC}\n" * (not scan.metric) + text, encoding="utf-8")
+    text = f"# {NOT_METRIC}\n" * (not scan.metric) + text
+    return files | {path: text.encode(errors="surrogateescape")}
 
 
 def _lines(pattern: str, rows: Array) -> str:

@@ -16,6 +16,7 @@ from scan3d.io.files import Neighbours
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, numbers, runs_between_markers, strips, whole
 from scan3d.io.textures import atlas, named_picture
+from scan3d.io.writer import Files
 
 TYPES = {
     "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I",
@@ -79,7 +80,7 @@ def read_ply(data: bytes, near: Neighbours) -> Scan:
     return Mesh(points, triangles, colours=colours, texture=texture)
 
 
-def write_ply(path: Path, scan: Cloud | Mesh) -> None:
+def ply_files(path: Path, scan: Cloud | Mesh) -> Files:
     # Single precision would blur a scan that lies far from its origin.
     far = len(scan.points) and np.abs(scan.points).max() > 100 * np.ptp(scan.points, axis=0).max()
     kind = "double" if far else "float"
@@ -93,7 +94,7 @@ def write_ply(path: Path, scan: Cloud | Mesh) -> None:
     if isinstance(scan, Mesh):
         header += [f"element face {len(scan.triangles)}", "property list uchar int vertex_indices"]
         faces = np.insert(scan.triangles.astype("<i4").view(np.uint8), 0, 3, axis=1).tobytes()
-    path.write_bytes("\n".join([*header, "end_header\n"]).encode() + vertices.tobytes() + faces)
+    return {path: "\n".join([*header, "end_header\n"]).encode() + vertices.tobytes() + faces}
 
 
 def _parse(data: bytes) -> tuple[dict[str, Element], bytes]:

@@ -1,5 +1,6 @@
 """Points as lines of text: `.xyz`, `.pts`, `.asc` and `.csv`."""
 
+import io
 import re
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from scan3d.io.point_columns import (
     kept_columns,
 )
 from scan3d.io.tables import decimal_mark
+from scan3d.io.writer import Files
 
 SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 
@@ -59,12 +61,14 @@ def read_point_list(data: bytes, _: Neighbours) -> Scan:
     return Cloud(table[:, :3], colours=_colours(table))
 
 
-def write_point_list(path: Path, scan: Scan) -> None:
+def point_list_files(path: Path, scan: Scan) -> Files:
     table = scan.points if scan.colours is None else np.c_[scan.points, scan.colours]
     delimiter = "," if path.suffix.lower() == ".csv" else " "
     header = delimiter.join("xyzrgb"[: table.shape[1]]) if delimiter == "," else ""
     header = f"# {NOT_METRIC}\n" * (not scan.metric) + header
-    np.savetxt(path, table, "%.10g", delimiter, header=header.strip(), comments="")
+    file = io.BytesIO()
+    np.savetxt(file, table, "%.10g", delimiter, header=header.strip(), comments="")
+    return {path: file.getvalue()}
 
 
 def _is_numeric(line: bytes) -> bool:

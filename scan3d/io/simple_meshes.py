@@ -13,6 +13,7 @@ from scan3d.io.files import Neighbours, with_line_feeds
 from scan3d.io.limits import within_limit
 from scan3d.io.numbers import as_colours, fans, leading, numbers, ranks, whole, words_per_line
 from scan3d.io.textures import atlas, named_picture
+from scan3d.io.writer import Files
 from scan3d.surface.topology import weld
 
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -31,15 +32,12 @@ def read_stl(data: bytes, _: Neighbours) -> Scan:
     return weld(Mesh(corners, np.arange(len(corners), dtype=np.int32)))
 
 
-def write_stl(path: Path, mesh: Mesh) -> None:
+def stl_files(path: Path, mesh: Mesh) -> Files:
     facets = np.zeros(len(mesh.triangles), FACET)
     facets["corners"] = corners = mesh.points[mesh.triangles]
     facets["normal"] = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    path.write_bytes(
-        ("scan3d" if mesh.metric else NOT_METRIC).encode().ljust(80)
-        + len(facets).to_bytes(4, "little")
-        + facets.tobytes()
-    )
+    title = ("scan3d" if mesh.metric else NOT_METRIC).encode().ljust(80)
+    return {path: title + len(facets).to_bytes(4, "little") + facets.tobytes()}
 
 
 def read_off(data: bytes, near: Neighbours) -> Scan:

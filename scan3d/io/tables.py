@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scan3d.core.errors import ReadError
-from scan3d.io.files import writing
+from scan3d.io.writer import write_files
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
@@ -77,15 +77,17 @@ def number(cell: str, mark: str, line: int) -> float:
         raise ReadError(f"line {line}: {cell[:40]!r} is not a number; correct it") from None
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write UTF-8 CSV in which no text can run as a formula. `read_rows` gives the text back."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_guarded(cell) for cell in row] for row in (header, *rows))
+def table_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """UTF-8 CSV in which no text can run as a formula. `read_rows` gives the text back."""
+    file = io.StringIO()
+    csv.writer(file).writerows([_guarded(cell) for cell in row] for row in rows)
+    text = file.getvalue()
     # Excel needs the byte-order mark to read other letters; scripts are better off without it.
-    with writing(path):
-        path.write_bytes(
-            text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
-        )
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_files({path: table_bytes([header, *rows])})
 
 
 def _guarded(cell: object) -> object:

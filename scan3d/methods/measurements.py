@@ -94,6 +94,7 @@ def _any_estimated(face: AlignedFace, *names: str) -> bool:
         raise Scan3dError(
             f"{face.name}: a photo's shape is a guess and has no scale; measure a scan"
         )
-    for name in set(names) - face.points.keys():
-        raise Scan3dError(f"unknown landmark {name!r}: use one of {', '.join(face.points)}")
+    for name in names:
+        if not isinstance(name, str) or name not in face.points:
+            raise Scan3dError(f"unknown landmark {name!r:.40}: use one of {', '.join(face.points)}")
     return not face.estimated.isdisjoint(names)

@@ -23,7 +23,7 @@ LEARNERS = ("eigenfaces", "fisherfaces", "fuzzy-lbp")  # their scores depend on 
 
 
 def check_method(method: str) -> str:
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise Scan3dError(f"unknown method {method!r}: use one of {', '.join(METHODS)}")
     return method
 

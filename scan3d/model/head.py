@@ -1,6 +1,5 @@
 """The linear head model. Its file layout is in docs/model.md."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
@@ -12,8 +11,11 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
+from scan3d.core.keys import content_key
 
 DATA = Path(__file__).parent / "data"
+# Galleries of format 1 hold their fits of the shipped model under this key.
+STORED_AS = {"007daeb02a67": "a9c8c6a0d26c"}
 
 
 def above_neck(points: Array) -> Array:
@@ -102,8 +104,8 @@ class HeadModel:
     @cached_property
     def version(self) -> str:
         """Changes whenever the model does, so that cached descriptors are rebuilt."""
-        parts = self.mean, self.sample_weights, self.modes.sum(1, dtype=float).round(1)
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
+        key = content_key(self)[:12]
+        return STORED_AS.get(key, key)
 
     def arrays(self) -> dict[str, Any]:
         """What a file holds: the fields, with the modes at half precision."""

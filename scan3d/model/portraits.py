@@ -11,7 +11,7 @@ from scan3d.core.photo import Photo
 from scan3d.core.pose import unit
 from scan3d.core.scan import Mesh
 from scan3d.model.head import default_model
-from scan3d.model.simulate import Sitting, stage
+from scan3d.model.simulate import Sitting, day_of, stage
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import photograph
 
@@ -28,7 +28,7 @@ def simulate_photo(
     person: int = 0, sitting: Sitting | None = None, *, seed: int = 0, size: int = 360
 ) -> SimulatedPhoto:
     """Photograph made-up person number `person` under one lamp. Each `seed` is another day."""
-    rng = np.random.default_rng([3, person, seed])
+    rng = day_of(3, person, seed)
     distance = rng.uniform(550, 1300)
     camera = Camera.centred(size, size, size * (distance + 60) / 330)
     head = stage(person, sitting or Sitting(), distance, rng)[0]

@@ -55,7 +55,7 @@ def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) 
     sensor = _choose(SENSORS, sitting.sensor) if isinstance(sitting.sensor, str) else sitting.sensor
     if sitting.noise is not None:
         sensor = replace(sensor, noise=sitting.noise)
-    rng = np.random.default_rng([1, person, seed])
+    rng = day_of(1, person, seed)
     scene, pose = stage(person, sitting, sensor.distance, rng)
     raster = photograph(scene.points, scene.triangles, sensor.camera)
     facing = np.abs(dot(vertex_normals(scene.points, scene.triangles), unit(scene.points)))
@@ -68,6 +68,13 @@ def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) 
     colours = shown[..., 2:].astype(np.uint8)
     scan = RangeImage.from_depth(depth, sensor.camera, colours=colours, name=f"person {person}")
     return Simulation(scan, scene, default_model().landmarks(scene.points), pose)
+
+
+def day_of(stream: int, person: int, seed: int) -> np.random.Generator:
+    """The chances of one person's sitting."""
+    if not all(isinstance(n, int | np.integer) and n >= 0 for n in (person, seed)):
+        raise Scan3dError("a made-up person and a seed are whole numbers from 0")
+    return np.random.default_rng([stream, person, seed])
 
 
 def stage(

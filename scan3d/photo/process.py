@@ -30,6 +30,7 @@ FACE_HEIGHT = 150  # mm
 CROP_PIXELS = (160, 448)  # the least and the most
 MESH_DOUBT = 2.5  # the network's errors go together, so each point says less than it seems to
 LEAST_CONTRAST = 0.2  # of a profile's outline
+MISPLACED = 15.0  # mm between a given landmark and the fitted one; brows are defined loosely
 SEEN = 0.2  # cosine to the camera, from which a cell counts as seen
 
 
@@ -92,19 +93,47 @@ def _from_landmarks(photo: Photo, picture: Pyramid, model: HeadModel) -> Aligned
     view = first_view(anchors.mean, points, 0)
     (x, y), above = view.project(np.array([[0.0, 0, -25], [0, 1, -25]]))
     square = Square(x, y, FACE_HEIGHT * view.scale, np.arctan2(above[0] - x, y - above[1]))
-    settled, mesh, presence = follow(picture, square)
-    if presence > PRESENT and np.hypot(settled.x - x, settled.y - y) < square.side / 4:
-        face = _from_mesh(model, _crop(picture, settled), mesh)
+    if (found := _face_near(picture, square)) is not None:
+        face = _from_mesh(model, _crop(picture, found[0]), found[1])
     else:
         portrait = _crop(picture, square)
         errors = np.full(len(points), GIVEN_ERROR)
         face = _fitted(model, portrait, Clues(anchors, portrait.in_crop(points), errors))
     assert face.portrait is not None
+    _check_given(given, face.portrait)
     landmarks = face.portrait.landmarks | dict(zip(given, face.portrait.in_crop(points)))
     portrait, estimated = replace(face.portrait, landmarks=landmarks), face.estimated - {*given}
     return replace(
         face, portrait=portrait, estimated=estimated, name=photo.name, digest=photo.digest
     )
+
+
+def _face_near(picture: Pyramid, square: Square) -> tuple[Square, Array] | None:
+    """The square and the mesh of the face that a square lies on, if the networks see one."""
+    settled, mesh, presence = follow(picture, square)
+    if (
+        presence > PRESENT
+        and np.hypot(settled.x - square.x, settled.y - square.y) < square.side / 4
+    ):
+        return settled, mesh
+    for other in find_faces(picture, every=True):
+        apart = np.hypot(other.square.x - square.x, other.square.y - square.y)
+        overlaps = apart < 0.7 * other.square.side
+        if overlaps and other.mesh is not None and not is_profile(other.detection.points):
+            return other.square, other.mesh
+    return None
+
+
+def _check_given(given: dict[str, Array], portrait: Portrait) -> None:
+    for name, point in given.items():
+        place = portrait.in_crop(np.asarray(point, float)[None])[0]
+        miss = np.linalg.norm(place - portrait.landmarks[name]) / portrait.view.scale
+        if miss > MISPLACED or not portrait.shows(place):
+            raise NoFaceError(
+                f"the given landmarks do not lie on a face ({name} is not where that feature is); "
+                "check that they are this photo's, in pixels of the upright picture, and that left "
+                "and right are the subject's"
+            )
 
 
 def _crop(picture: Pyramid, square: Square) -> Portrait:

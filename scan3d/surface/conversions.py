@@ -1,25 +1,31 @@
 """Meshes and clouds to and from trimesh, Open3D, PyVista and plain arrays."""
 
+from dataclasses import replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError, require
-from scan3d.core.scan import Cloud, Mesh, Scan, Texture
+from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
 from scan3d.surface.texture import with_vertex_colours
 from scan3d.surface.triangulate import as_cloud, triangulate
+
+# Open3D's shapes have no place for the mark of a guess, so it is kept here while they live.
+_open3d_guesses: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def as_scan(thing: Any) -> Scan:
     """A scan from another library's mesh or cloud, points (n, 3), or (vertices, triangles)."""
     if isinstance(thing, Scan):
         return thing
-    library = next((c.__module__.partition(".")[0] for c in type(thing).__mro__), "")
     readers = {"trimesh": _from_trimesh, "open3d": _from_open3d, "pyvista": _from_pyvista}
+    packages = (kind.__module__.partition(".")[0] for kind in type(thing).__mro__)
+    library = next((package for package in packages if package in readers), None)
     try:
-        if library in readers:
-            return readers[library](thing)
+        if library:
+            return replace(readers[library](thing), metric=not _is_marked(thing))
         if isinstance(thing, tuple) and len(thing) == 2:
             return _scan(thing[0], thing[1], None)
         return _scan(np.asarray(thing, dtype=float), (), None)
@@ -31,6 +37,13 @@ def as_scan(thing: Any) -> Scan:
 
 
 def to_trimesh(scan: Scan) -> Any:
+    made = _trimesh_shape(scan)
+    if not scan.metric:
+        made.metadata[NOT_METRIC] = True
+    return made
+
+
+def _trimesh_shape(scan: Scan) -> Any:
     import trimesh
     from PIL import Image
 
@@ -63,6 +76,8 @@ def to_open3d(scan: Scan) -> Any:
     else:
         made = open3d.geometry.PointCloud(vectors(surface.points))
         made.colors = colours
+    if not scan.metric:
+        _open3d_guesses[id(made)] = made
     return made
 
 
@@ -75,7 +90,15 @@ def to_pyvista(scan: Scan) -> Any:
     )
     if surface.colours is not None:
         made["colours"] = surface.colours
+    if not scan.metric:
+        made.field_data[NOT_METRIC] = [1]
     return made
+
+
+def _is_marked(thing: Any) -> bool:
+    parts = [thing, *getattr(thing, "geometry", {}).values()]
+    marks = (getattr(part, name, ()) for part in parts for name in ("metadata", "field_data"))
+    return id(thing) in _open3d_guesses or any(NOT_METRIC in own for own in marks)
 
 
 def _coloured(scan: Scan) -> Scan:

@@ -28,6 +28,9 @@ class Geodesics:
             if not 0 <= source < len(points):
                 raise Scan3dError(f"{self.mesh.name}: it has no vertex {source}")
             source = points[source]
+        source = np.asarray(source)
+        if source.shape != (3,) or source.dtype.kind not in "iuf" or not np.isfinite(source).all():
+            raise Scan3dError(f"{self.mesh.name}: the source must be a vertex number, or x, y, z")
         gaps = np.nan_to_num(np.linalg.norm(points - source, axis=1), nan=np.inf)
         start = int(gaps.argmin())
         joined = self._pieces == self._pieces[start]
@@ -49,8 +52,3 @@ class Geodesics:
                 self.mesh.points[joined], triangles, use_robust=self.robust
             )
         return self._solvers[piece]
-
-
-def geodesic_distances(mesh: Mesh, source: int | Sequence[float] | Array) -> Array:
-    """Distances (n,) along the mesh from a vertex number or a point on it."""
-    return Geodesics(mesh).distances(source)

@@ -6,6 +6,9 @@ from scan3d.core.arrays import Array, kernel
 from scan3d.core.scan import Mesh, Scan
 
 MAX_EDGE_STEPS = 24  # a triangle that needs more is a wall or a seam, not skin
+# Of a cube. Scanners put whole rows of points on round coordinates, and on a cube's very side the
+# last bit of rounding would choose their cube.
+GRID_SHIFT = 0.3819660113
 
 
 def voxels(points: Array, size: float) -> tuple[Array, Array]:
@@ -32,7 +35,9 @@ def _voxels(points: Array, size: float) -> tuple[Array, Array]:
     cubes, used = np.full(len(points), -1, np.int32), 0
     last_key, cube = 0, -1
     for i in range(len(points)):
-        x, y, z = points[i, 0] / size, points[i, 1] / size, points[i, 2] / size
+        x = points[i, 0] / size + GRID_SHIFT
+        y = points[i, 1] / size + GRID_SHIFT
+        z = points[i, 2] / size + GRID_SHIFT
         if not abs(x) + abs(y) + abs(z) < 1e15:
             continue
         key = (int(np.floor(x)) << 42) + (int(np.floor(y)) << 21) + int(np.floor(z))

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import quote
 
 from scan3d.core.face import Quality
-from scan3d.view.page import Html, card, picture, tag, write_page
+from scan3d.view.page import Html, card, page_bytes, picture, tag
 
 THUMBNAIL = 180  # pixels
 
@@ -21,14 +20,14 @@ class Review:
     notes: Sequence[str] = ()
 
 
-def write_contact_sheet(path: Path, reviews: Sequence[Review]) -> None:
+def contact_sheet(reviews: Sequence[Review]) -> bytes:
     failed = sum(review.quality is None for review in reviews)
     summary = (
         f"{len(reviews) - failed} done, {failed} failed. The worst come first. "
         "Orange rings are estimated landmarks."
     )
     cards = map(_card, sorted(reviews, key=_merit))
-    write_page(path, "Processed scans", tag("p", summary), tag("div", *cards, class_="cards"))
+    return page_bytes("Processed scans", tag("p", summary), tag("div", *cards, class_="cards"))
 
 
 def _merit(review: Review) -> float:

@@ -11,7 +11,8 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError, require
 from scan3d.core.face import AlignedFace
 from scan3d.core.scan import Scan
-from scan3d.io.files import writing
+from scan3d.io.images import write_picture
+from scan3d.io.writer import write_files
 from scan3d.methods.base import Tools
 from scan3d.methods.difference import distance_map
 from scan3d.methods.stripes import WIDTH, stripes
@@ -84,12 +85,11 @@ def open_window(plotter: Any) -> None:
 
 
 def save(plotter: Any, path: Path) -> None:
-    with writing(path):
-        if path.suffix.lower() == ".html":
-            path.write_text(as_html(plotter), encoding="utf-8")
-        else:
-            plotter.off_screen = True
-            plotter.show(screenshot=path)
+    if path.suffix.lower() == ".html":
+        write_files({path: as_html(plotter).encode()})
+    else:
+        plotter.off_screen = True
+        write_picture(path, plotter.show(screenshot=True, return_img=True)[..., :3])
 
 
 def _colours(face: AlignedFace, tools: Tools, layer: str, other: AlignedFace | None) -> Array:

@@ -3,9 +3,6 @@
 import base64
 import html
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-
-from scan3d.io.files import writing
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222;
@@ -57,11 +54,10 @@ def card(image: object, title: str, *lines: object, bad: bool = False) -> Html:
     )
 
 
-def write_page(path: Path, title: str, *parts: object) -> None:
+def page_bytes(title: str, *parts: object) -> bytes:
     policy = tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY})
     head = tag(
         "head", tag("meta", charset="utf-8"), policy, tag("title", title), tag("style", Html(STYLE))
     )
-    with writing(path):
-        page = tag("html", head, tag("body", tag("h1", title), *parts), lang="en")
-        path.write_text(f"<!doctype html>{page}", encoding="utf-8", errors="replace")
+    page = tag("html", head, tag("body", tag("h1", title), *parts), lang="en")
+    return f"<!doctype html>{page}".encode(errors="replace")

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.io.tables import write_table
+from scan3d.io.tables import table_bytes
+from scan3d.io.writer import write_results
 from scan3d.study.metrics import Rate, Trial, cumulative_match, error_curve, rates
-from scan3d.view.page import Html, card, picture, table, tag, write_page
+from scan3d.view.page import Html, card, page_bytes, picture, table, tag
 
+REPORT_FILES = PAGE, TABLE = "report.html", "report.csv"
 WORST = 6  # cases shown for each method
 RANKS = 20
 DET_TICKS = np.array([0.0001, 0.001, 0.01, 0.05, 0.2, 0.5])
@@ -76,13 +78,9 @@ def write_report(
         for name, data in examples.items()
         for part in (tag("h2", f"Every stage of {name}"), picture(data, name))
     ]
-    write_table(
-        folder / "report.csv",
-        ["method", "condition", "figure", "rate", "low", "high", "count"],
-        rows,
-    )
-    write_page(folder / "report.html", title, *parts)
-    return folder / "report.html"
+    header = ["method", "condition", "figure", "rate", "low", "high", "count"]
+    write_results(folder, {PAGE: page_bytes(title, *parts), TABLE: table_bytes([header, *rows])})
+    return folder / PAGE
 
 
 def _shown(rate: Rate) -> object:

@@ -5,14 +5,10 @@ from pathlib import Path
 
 import made
 import pytest
+from made import put
 
 import scan3d
 from scan3d.io.images import write_picture
-
-
-def put(path, person=0, seed=1, **sitting):
-    scan3d.write(path, made.truth(person, seed, **sitting).scan)
-    return path
 
 
 def test_help_loads_no_heavy_library():
@@ -165,23 +161,6 @@ def test_a_later_run_does_not_take_another_inputs_folder(cli):
         for name in "aba"
     ]
     assert outs[0] == outs[2] != outs[1]
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        ("frontalize", "a.png"),
-        ("fuse", "a.ply", "a.ply"),
-        ("landmarks", "a.csv"),
-        ("measure", "a.csv"),
-    ],
-)
-def test_no_output_overwrites_an_input(cli, words):
-    Path(words[1]).write_text("1,2,3\n")
-    assert (
-        "overwritten" in cli(*words, "--out", words[1]).err
-        and Path(words[1]).read_text() == "1,2,3\n"
-    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids such a name")

@@ -59,7 +59,9 @@ def test_what_cannot_be_compared_is_an_error_in_compare_and_no_evidence_in_ident
         scan3d.compare(made.portrait(0), made.face(0), method="stripes")
     found = gallery.identify(made.portrait(0), method="stripes")
     assert (
-        found.reason and found.decision is None and [c.score for c in found.candidates] == [0] * 4
+        found.reason
+        and found.decision is None
+        and [c.score for c in found.candidates] == [-100] * 4
     )
 
 

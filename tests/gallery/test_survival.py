@@ -57,7 +57,15 @@ def test_a_kill_at_any_moment_loses_nothing_and_leaves_no_worker(scans, tmp_path
 
 @POSIX
 def test_ctrl_c_stops_cleanly_and_a_second_run_skips_what_is_done(scans, tmp_path):
-    process = enrolling(tmp_path / "g", scans * 40, "--workers", "2", start_new_session=True)
+    process = enrolling(
+        tmp_path / "g",
+        scans * 40,
+        "--workers",
+        "2",
+        start_new_session=True,
+        # A background job ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     output = process.stdout.readline()
     os.killpg(process.pid, signal.SIGINT)
     done = check_kept(tmp_path / "g", output + process.stdout.read())

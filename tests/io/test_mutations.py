@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import scan3d
-from scan3d.io.cameras import read_camera, write_camera
+from scan3d.io.cameras import camera_json, read_camera
 from scan3d.io.landmarks import LANDMARK_SUFFIXES
 
 SCRAPS = b'-1 999999999 nan 1e400 \n \xff\xff\xff\x7f \0 { " 0'.split(b" ")
@@ -43,7 +43,7 @@ def test_landmarks(suffix, tmp_path):
 
 
 def test_cameras(tmp_path):
-    write_camera(tmp_path / "c.json", scan3d.Camera.centred(6, 4, 500))
+    (tmp_path / "c.json").write_bytes(camera_json(scan3d.Camera.centred(6, 4, 500)))
     assert refusals(tmp_path / "c.json", read_camera)
 
 

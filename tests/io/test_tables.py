@@ -74,19 +74,6 @@ def test_landmarks_read_back(suffix, tmp_path):
     assert back.keys() == marks.keys() and np.allclose([*back.values()], [*marks.values()])
 
 
-def test_an_estimated_landmark_is_not_read_back_as_given(tmp_path):
-    scan3d.write_landmarks(
-        tmp_path / "l.csv", {"prn": np.ones(3), "n": np.ones(3)}, estimated={"n"}
-    )
-    assert [*scan3d.read_landmarks(tmp_path / "l.csv")] == ["prn"]
-
-
-def test_slicers_ras_is_turned_to_the_scans_axes(tmp_path):
-    markup = {"coordinateSystem": "RAS", "controlPoints": [{"label": "prn", "position": [1, 2, 3]}]}
-    (tmp_path / "l.mrk.json").write_text(json.dumps({"markups": [markup]}))
-    assert scan3d.read_landmarks(tmp_path / "l.mrk.json")["prn"].tolist() == [-1, -2, 3]
-
-
 def test_menpo_parts_are_read_in_any_order(tmp_path):
     sizes = {"chin": 17, "leye": 6, "reye": 6, "leyebrow": 5, "nose": 9, "reyebrow": 5, "mouth": 20}
     masks = np.split(np.arange(68), np.cumsum([*sizes.values()])[:-1])

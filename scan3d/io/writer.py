@@ -1,0 +1,150 @@
+"""The one way onto the disk: whole files or none, and never over something that matters.
+
+No output replaces a gallery, or a file that the run reads. In a folder of results, it replaces only
+what scan3d wrote there and nobody has changed since.
+"""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from scan3d.core.errors import Scan3dError
+from scan3d.io.reads import is_read
+
+Files = dict[Path, bytes]
+
+LEDGER = ".scan3d-files"  # a line of SHA-256 and name for each file written into its folder
+SQLITE = b"SQLite format 3\0"
+
+
+def write_files(files: Files | Iterable[tuple[Path, bytes]], *, private: bool = False) -> None:
+    """Write every file beside its place, and only then move them all in.
+
+    `private` files, and a folder made for them, are for their owner alone.
+    """
+    staged: list[tuple[Path, Path]] = []
+    try:
+        for path, data in files.items() if isinstance(files, Mapping) else files:
+            with _explained(path):
+                if path.exists() and not (path.is_file() or path.is_dir()):
+                    path.write_bytes(data)  # a pipe or a device has no content to lose
+                elif not _holds(path, data):
+                    check_replaceable(path)
+                    target = Path(os.path.realpath(path))
+                    staged.append((target.with_name(f".scan3d-{secrets.token_hex(8)}"), target))
+                    _stage(data, *staged[-1], private=private)
+                elif private:
+                    path.chmod(0o600)
+        for temporary, target in staged:
+            with _explained(target):
+                temporary.replace(target)
+    finally:
+        for temporary, _ in staged:
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def check_replaceable(*paths: Path) -> None:
+    """Refuse these outputs now, before the work is done, if writing them would be refused."""
+    for path in paths:
+        with _explained(path):
+            if path.is_dir():
+                raise Scan3dError(f"{path}: it is a folder; name a file")
+            if not path.is_file():
+                continue
+            if is_read(path):
+                raise Scan3dError(
+                    f"{path}: it is an input, and would be overwritten; choose another name"
+                )
+            if _start(path, len(SQLITE)) == SQLITE:
+                raise Scan3dError(
+                    f"{path}: it is a gallery or another database, and would be overwritten; "
+                    "choose another name"
+                )
+            if not os.access(path, os.W_OK):
+                raise Scan3dError(f"{path}: it is read-only; choose another name")
+
+
+def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files of our own naming into a folder that may hold other people's too."""
+    with _explained(folder):
+        check_results(folder, [n for n, data in files.items() if not _holds(folder / n, data)])
+        # The ledger comes first and only grows, so a killed or parallel run loses no entry.
+        entries = {_entry(name, data) for name, data in files.items()} - _ledger(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / LEDGER).open("ab") as ledger:
+            ledger.write(b"".join(entry + b"\n" for entry in sorted(entries)))
+    write_files({folder / name: data for name, data in files.items()})
+
+
+def check_results(folder: Path, names: Iterable[str]) -> None:
+    """Refuse these results now, if writing them would be refused."""
+    with _explained(folder):
+        for name in names:
+            check_replaceable(folder / name)
+            if os.path.lexists(folder / name) and not is_own(folder / name):
+                raise Scan3dError(
+                    f"{folder / name}: it is not scan3d's own file, or was changed since, and "
+                    "would be overwritten; move it away, or choose another folder"
+                )
+
+
+def remove_results(folder: Path, names: Iterable[str]) -> None:
+    """Remove those of these files that are our own, and the folder if nothing else is in it."""
+    with _explained(folder):
+        for name in names:
+            if is_own(folder / name) and not is_read(folder / name):
+                (folder / name).unlink()
+        if folder.is_dir() and [*folder.iterdir()] == [folder / LEDGER]:
+            (folder / LEDGER).unlink()
+            folder.rmdir()
+
+
+def is_own(path: Path) -> bool:
+    """Whether this is a file as `write_results` left it."""
+    ledger = _ledger(path.parent)
+    return bool(ledger) and path.is_file() and _entry(path.name, path.read_bytes()) in ledger
+
+
+def _stage(data: bytes, temporary: Path, target: Path, *, private: bool) -> None:
+    target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+    mode = 0o600 if private else 0o666
+    with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if target.exists() and not private:
+            shutil.copymode(target, temporary)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+
+
+def _start(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _entry(name: str, data: bytes) -> bytes:
+    return f"{hashlib.sha256(data).hexdigest()}  {name}".encode()
+
+
+def _ledger(folder: Path) -> set[bytes]:
+    path = folder / LEDGER
+    return set(path.read_bytes().splitlines()) if path.is_file() else set()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Scan3dError(
+            f"{path}: cannot be written ({cause}); check the folder and the free space"
+        ) from error
