@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ENV ?= .venv
 
-.PHONY: demo test check
+.PHONY: demo test check lowest
 
 demo: $(ENV)/installed
 	$(ENV)/bin/scan3d demo
@@ -14,6 +14,14 @@ check: $(ENV)/installed-dev
 	$(ENV)/bin/ruff format --check .
 	$(ENV)/bin/mypy
 	$(ENV)/bin/lint-imports
+
+# The demo and the tests, on the lowest versions that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	build/lowest/bin/pip install --quiet uv pytest nbclient ipykernel
+	build/lowest/bin/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
+	build/lowest/bin/scan3d demo --out build/lowest/demo
+	build/lowest/bin/pytest
 
 $(ENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(ENV)
