@@ -7,7 +7,7 @@ demo: $(ENV)/installed
 	$(ENV)/bin/scan3d demo
 
 test: $(ENV)/installed-dev
-	$(ENV)/bin/pytest
+	$(ENV)/bin/pytest --numprocesses auto
 
 check: $(ENV)/installed-dev
 	$(ENV)/bin/ruff check .
@@ -18,10 +18,10 @@ check: $(ENV)/installed-dev
 # The demo and the tests, on the lowest versions that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv --clear build/lowest
-	build/lowest/bin/pip install --quiet uv pytest nbclient ipykernel
+	build/lowest/bin/pip install --quiet uv pytest-xdist nbclient ipykernel
 	build/lowest/bin/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable .
 	build/lowest/bin/scan3d demo --out build/lowest/demo
-	build/lowest/bin/pytest
+	build/lowest/bin/pytest --numprocesses auto
 
 $(ENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(ENV)

@@ -7,7 +7,7 @@ import numpy as np
 from scan3d.align.fit import FINE, Pins, fit_head
 from scan3d.align.given import given_pins, unseen_landmarks
 from scan3d.align.landmarks import SPACING, place_landmarks
-from scan3d.align.quality import NOT_A_FACE, check_coverage, check_strain, oddness
+from scan3d.align.quality import NOT_A_FACE, SEEN, check_coverage, check_strain, oddness
 from scan3d.align.relief import Relief, feature_relief
 from scan3d.align.skin import Skin, bare_skin
 from scan3d.align.spotter import SPOTTED, spot
@@ -22,7 +22,8 @@ from scan3d.surface.sampling import even_points
 from scan3d.surface.tree import Tree, build_tree
 
 SPOTTED_ERROR = 0.7  # of the spotter's own figure: one pin must hold against hundreds of samples
-COARSE = 7.0  # mm between samples
+NEARLY_WHOLE = 0.7  # of the face; no other surface was seen to fit more than 0.61
+COARSE = 7.0  # mm between samples; so few triangles look like a part of any face
 CLEAR = 0.3  # oddness, under which a face is beyond doubt
 UNCLEAR = 0.55  # profiles and noisy depth reach it, and so do ears and folds of cloth
 TRUE_NOSE = 0.93  # likeness; a profile's nose has 0.97 or more, and ears and folds at most 0.9
@@ -46,10 +47,8 @@ def fit_by_relief(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settin
     skin = bare_skin(scan, rough, model, settings)
     start = model.vertices(skin.rough.weights)[model.landmark_numbers(SPOTTED)]
     places, errors = spot(skin.view, start[:, :2])
-    # A few large triangles look like any face, if the gaps between them are put down to noise.
-    is_coarse = skin.spacing > COARSE
-    odd = oddness(errors, 0.0 if is_coarse else skin.noise)
-    if odd == 1 or (is_coarse and odd > CLEAR):
+    odd = oddness(errors, skin.noise)
+    if odd == 1:
         raise NoFaceError(NOT_A_FACE)
     pose = skin.rough.pose
     spotted = move(pose, np.c_[places, start[:, 2]])
@@ -57,9 +56,7 @@ def fit_by_relief(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settin
     tree, fit, reliefs = _fit_closely(skin, pins, model)
     check_coverage(model, fit)
     check_strain(model, fit, odd)
-    # A range camera's noise excuses unclear features. Elsewhere it may be only coarse triangles.
-    has_nose = "nose" in reliefs and reliefs["nose"].likeness > TRUE_NOSE
-    if odd > UNCLEAR and not (skin.from_range_camera or has_nose):
+    if not _is_convincing(skin, fit, odd, reliefs):
         raise NoFaceError(NOT_A_FACE)
     landmarks, hidden = place_landmarks(model, fit, tree, skin.pitch)
     return Fitted(skin, tree, fit, landmarks, hidden | _featureless(reliefs), odd)
@@ -78,6 +75,15 @@ def fit_by_landmarks(scan: Scan, rough: HeadFit, model: HeadModel, settings: Set
     landmarks, hidden = place_landmarks(model, fit, tree, skin.pitch)
     estimated = (hidden | _featureless(reliefs)).difference(given) | unseen
     return Fitted(skin, tree, fit, landmarks | given, estimated, 0.0)
+
+
+def _is_convincing(skin: Skin, fit: HeadFit, odd: float, reliefs: dict[str, Relief]) -> bool:
+    """An ear or a fold of cloth can pass for a part of a face, but not for nearly all of one."""
+    if skin.from_range_camera or (fit.trust > SEEN).mean() > NEARLY_WHOLE:
+        return True
+    if skin.spacing > COARSE:
+        return False
+    return odd < UNCLEAR or ("nose" in reliefs and reliefs["nose"].likeness > TRUE_NOSE)
 
 
 def _fit_closely(

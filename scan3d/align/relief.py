@@ -27,13 +27,14 @@ class Feature(NamedTuple):
 FEATURES = {
     "nose": Feature(("prn",), (22, 18), 0.6, ("prn", "sn", "al_r", "al_l", "ac_r", "ac_l")),
     "mouth": Feature(("ls", "li"), (28, 12), 0.55, ("ls", "sto", "li", "ch_r", "ch_l")),
-    "right eye": Feature(("pu_r",), (16, 9), 0.4, ("en_r", "ex_r", "pu_r")),
-    "left eye": Feature(("pu_l",), (16, 9), 0.4, ("en_l", "ex_l", "pu_l")),
+    "right eye": Feature(("pu_r",), (16, 9), 0.6, ("en_r", "ex_r", "pu_r")),
+    "left eye": Feature(("pu_l",), (16, 9), 0.6, ("en_l", "ex_l", "pu_l")),
 }
 BAND = (1.5, 5.0)  # pixels: finer than this is noise, and broader is the head's own curve
 LEAST_PIXELS = 30
-FAINT = 2.3  # times the least relief; under that it may be noise, so it must be like the model's
-ALIKE = 0.5  # correlation
+# Faint relief may be noise or facets, so it must be like the model's. By the times that it exceeds
+# the least, the correlation that it needs; past the last, none.
+ALIKE = {1.0: 0.85, 2.3: 0.4}
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ class Relief:
 
     @property
     def is_absent(self) -> bool:
-        least = self.feature.least_relief
-        return self.depth < least or (self.depth < FAINT * least and self.likeness < ALIKE)
+        times = self.depth / self.feature.least_relief
+        needed = np.interp(times, [*ALIKE], [*ALIKE.values()], left=np.inf, right=-np.inf)
+        return bool(self.likeness < needed)
 
 
 def feature_relief(model: HeadModel, fit: HeadFit, view: Array) -> dict[str, Relief]:

@@ -67,7 +67,8 @@ def _places(
         scaled = in_millimetres(scan, scale)
         for rough in rough_fits(scaled, model):
             yield scale, scaled, rough
-    if scales and isinstance(scan, Mesh):  # surfaces inside a head can hide its face's shape
+    # Surfaces inside a head can hide its face's shape.
+    if scales and isinstance(scan, Mesh) and len(scan.triangles):
         outer = outer_surface(in_millimetres(scan, scales[0]))
         if len(outer.points) < MOSTLY_BURIED * len(scan.points):
             for rough in rough_fits(outer, model):

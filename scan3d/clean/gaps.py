@@ -10,9 +10,11 @@ from scan3d.surface.texture import with_vertex_colours
 from scan3d.surface.topology import weld
 from scan3d.surface.tree import build_tree, nearest
 
-RAGGED = 0.15  # share of the vertices that are loose or on a rim; a sound mesh has far fewer
-LONG_RIM = 0.06  # share on a rim alone; a part that was cut out on purpose leaves a shorter one
+RAGGED = 0.2  # share of the vertices that are loose or on a rim; a sound mesh has far fewer
 WIDEST_GAP = 35.0  # mm; a loose vertex further from the surface is no part of it
+# Of the vertices in gaps, this share lies within so many mm of the surface. Of those in a part that
+# was cut away on purpose, fewer do.
+CLOSE_SHARE, CLOSE = 0.25, 6.0
 
 
 def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
@@ -25,6 +27,8 @@ def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
     # Seams and unjoined triangles look like rims, too.
     welded = with_vertex_colours(weld(mesh))
     tree = build_tree(welded.points)
+    if (nearest(tree, loose, 1, CLOSE) >= 0).sum() < CLOSE_SHARE * len(loose):
+        loose = loose[:0]
     beside = nearest(tree, loose, 1, WIDEST_GAP)[:, 0]
     near = beside >= 0
     if not _is_ragged(welded, near.sum()):
@@ -38,8 +42,7 @@ def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
 
 def _is_ragged(mesh: Mesh, loose: int) -> bool:
     rim = _on_rim(mesh.triangles, len(mesh.points)).sum()
-    used = len(mesh.points)
-    return bool(rim > LONG_RIM * used and rim + loose > RAGGED * (used + loose))
+    return bool(rim + loose > RAGGED * (len(mesh.points) + loose))
 
 
 @kernel

@@ -51,9 +51,11 @@ def find_joins(radius: Array, head: Array, outline: Array) -> Joins:
     """`radius` is the scan's outermost surface, `head` the model's, and `outline` its face."""
     height = (radius - head).astype(np.float32)
     proud = height > PROUD
-    skin = np.isfinite(height) & ~_cliffs(radius) & ~_cliffs(radius.T).T
-    _, occluders, _ = _grow_skin(_patches(skin, CONTACT), radius, height, outline, APART)
-    skin &= ~occluders
+    smooth = np.isfinite(height) & ~_cliffs(radius) & ~_cliffs(radius.T).T
+    skin, occluders, _ = _grow_skin(_patches(smooth, CONTACT), radius, height, outline, APART)
+    rest = _patches(smooth & ~skin)
+    occluders = (rest > 0) & np.isin(rest, rest[occluders])  # with narrow parts, such as fingers
+    skin = smooth & ~occluders
     # What is one patch with the face may still be no skin: a fringe joins it by way of the hair,
     # and a hand where it rests on it. So the skin is split there too, and judged again.
     for split, stepped_share in (HAIRY, APART), (proud, TOUCHING):
@@ -89,9 +91,8 @@ def _grow_skin(
     is_skin = np.zeros(count, bool)
     is_skin[1 + np.bincount(on_head, minlength=count)[1:].argmax()] = True
     is_feature = np.bincount(patches[NOSE_AND_LIPS].ravel(), minlength=count) > 0.9 * sizes
-    may_occlude = (
-        np.bincount(patches[outline], minlength=count) >= SMALLEST_OCCLUDER
-    ) & ~is_feature
+    is_large = np.bincount(patches[outline], minlength=count) >= SMALLEST_OCCLUDER
+    may_occlude = is_large & ~is_feature
     is_occluder = np.zeros(count, bool)
     rims = _rims(patches) & outline
     for _ in range(ROUNDS):

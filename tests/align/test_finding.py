@@ -83,6 +83,8 @@ NOT_FACES = {
         1.5,
     ),
     "back of a head": lambda: made.truth(3, yaw=180).scan,
+    "no vertex": lambda: Mesh(np.empty((0, 3)), np.empty((0, 3), int)),
+    "no triangle": lambda: Mesh(made.sphere(90, 5).points, np.empty((0, 3), int)),
     "one point": lambda: Cloud(np.zeros((1, 3))),
     "one point, many times": lambda: Cloud(np.ones((500, 3))),
     "a cheek": lambda: keep_vertices(

@@ -8,6 +8,8 @@ import pytest
 
 import scan3d
 from scan3d import Cloud, Mesh, NoFaceError, RangeImage
+from scan3d.clean.filters import gaussian
+from scan3d.surface import front
 from scan3d.surface.topology import keep_vertices
 
 
@@ -73,6 +75,19 @@ def test_a_head_with_its_face_cut_off_is_refused(person, cut, factor):
     mesh = made.head(person)[0]
     with pytest.raises(NoFaceError):
         scan3d.process(made.scaled(keep_vertices(mesh, mesh.points[:, 2] < cut), factor))
+
+
+@pytest.mark.parametrize("person", [0, 1])
+def test_a_smooth_coarse_head_as_from_mri_has_no_measured_mouth(person):
+    skin = made.head(person)[0]
+    view = front.heights(skin.points, skin.triangles)
+    blurred = gaussian(view, width=8)
+    x, y = front.places()
+    nose = np.exp(-((x / 22) ** 4) - ((y - 15) / 28) ** 4)
+    grid = np.dstack([x, y, blurred + nose * (gaussian(view, width=1.5) - blurred)])[::6, ::6]
+    grid[np.isnan(grid[..., 2])] = np.nan
+    face = scan3d.process(scan3d.triangulate(RangeImage(grid)), units="mm")
+    assert {"ch_r", "ch_l", "ls", "li"} <= face.estimated and "al_l" not in face.estimated
 
 
 def smoothed_over(person, names, radii):

@@ -93,6 +93,13 @@ def test_the_nose_stays_when_the_steep_vertices_are_gone_too(degrees):
     assert missing(scan3d.process(gappy), nose).mean() < 0.1
 
 
+def test_triangles_that_were_cut_away_on_purpose_stay_away():
+    mesh = made.head(4)[0]
+    behind = mesh.points[:, 2] < -50
+    with pytest.raises(scan3d.NoFaceError):
+        scan3d.process(Mesh(mesh.points, mesh.triangles[behind[mesh.triangles].all(1)]))
+
+
 def test_unjoined_triangles_are_not_taken_for_gaps():
     mesh = made.mesh(4)
     soup = Mesh(mesh.points[mesh.triangles.ravel()], np.arange(mesh.triangles.size))

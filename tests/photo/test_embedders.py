@@ -55,7 +55,7 @@ def onnx(*layers):
         for name, numbers in attributes.items():
             node.append((5, message((1, name), (20, 7), *((8, n) for n in numbers))))
         graph.append((1, message(*node)))
-    graph.append((12, message((1, str(len(layers))))))
+    graph.append((12, declared(str(len(layers)), ())))
     return message((1, 7), (7, message(*graph)), (8, message((2, 13))))
 
 
