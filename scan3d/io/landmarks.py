@@ -54,6 +54,8 @@ def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landm
             label = written.strip().lower()
             name = ALIASES.get(label, re.sub(r"[-. ]([lr])$", r"_\1", label))
             point = np.array(values, float)
+            if not name and name in found:
+                raise ReadError("several of its points have no name; name or remove them")
             if point.shape not in ((2,), (3,)) or not np.isfinite(point).all():
                 raise ReadError(f"{name} is not a point; correct or remove it")
             if not np.array_equal(found.setdefault(name, point), point):

@@ -98,3 +98,10 @@ def test_bosphorus_names_the_viewers_sides(tmp_path):
     assert found["ex_r"][0] == -45 and found["ch_l"][0] == 25
     scan3d.write_landmarks(tmp_path / "out.lm3", found)
     assert "Outer left eye corner\n-45" in (tmp_path / "out.lm3").read_text()
+
+
+def test_points_with_no_name_are_told_apart_from_repeated_ones(tmp_path):
+    with pytest.raises(ReadError, match="have no name"):
+        scan3d.read_landmarks(saved(tmp_path, "l.csv", "name,x,y,z\n,1,2,3\n,4,5,6\n"))
+    with pytest.raises(ReadError, match="prn stands twice"):
+        scan3d.read_landmarks(saved(tmp_path, "l.csv", "name,x,y,z\nprn,1,2,3\nprn,4,5,6\n"))
