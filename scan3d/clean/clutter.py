@@ -20,7 +20,7 @@ BY_THE_CHIN = (cylinder.HEIGHTS[:, None] < 0) & (np.abs(cylinder.ANGLES) < np.ra
 def sure_skin(points: Array, joins: Joins, outline: Array) -> Array:
     """Which points in the frame of `joins` are skin of the face, wherever the model lies."""
     pixels, radius = cylinder.unwrap(points)
-    cells = cylinder.cells(points)
+    cells = cylinder.cells_at(pixels)
     rows = pixels[:, 1]
     hairless = outline & ~HAIRY
     joined = (joins.skin & hairless)[cells]

@@ -73,8 +73,9 @@ def uncover(mesh: Mesh, points: Array, joins: Joins) -> Mesh:
     """The mesh without its occluders. `points` are its vertices in the frame of `joins`."""
     if not joins.covered.any():
         return mesh
-    cells = cylinder.cells(points)
-    under = cylinder.unwrap(points)[1] < joins.skin_radius[cells] + STEP / 2
+    pixels, radius = cylinder.unwrap(points)
+    cells = cylinder.cells_at(pixels)
+    under = radius < joins.skin_radius[cells] + STEP / 2
     return keep_vertices(mesh, under | ~joins.covered[cells])
 
 

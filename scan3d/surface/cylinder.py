@@ -31,7 +31,12 @@ def unwrap(points: Array) -> tuple[Array, Array]:
 
 def cells(points: Array) -> tuple[Array, Array]:
     """The rows and columns of the cells nearest to points (n, 3)."""
-    column, row = unwrap(points)[0].round().astype(int).T
+    return cells_at(unwrap(points)[0])
+
+
+def cells_at(pixels: Array) -> tuple[Array, Array]:
+    """The rows and columns of the cells nearest to pixels (n, 2) that `unwrap` gave."""
+    column, row = pixels.round().astype(int).T
     return row.clip(0, SHAPE[0] - 1), column.clip(0, SHAPE[1] - 1)
 
 
