@@ -5,12 +5,10 @@ which trimesh does not do.
 """
 
 import base64
-import io
 import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from scan3d.core.arrays import Array
 from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Texture
@@ -25,6 +23,7 @@ from scan3d.io.gltf_file import (
     WIDTHS,
     Entry,
 )
+from scan3d.io.images import picture_bytes
 from scan3d.io.srgb import srgb_to_linear
 from scan3d.io.writer import Files
 
@@ -116,13 +115,12 @@ def _split_at_seams(
 
 
 def _material(texture: Texture, buffer: Buffer) -> Entry:
-    png = io.BytesIO()
-    Image.fromarray(texture.image).save(png, "PNG")
+    png = picture_bytes(Path("texture.png"), texture.image)
     skin = {"baseColorTexture": {"index": 0}, "metallicFactor": 0}
     return {
         "materials": [{"pbrMetallicRoughness": skin}],
         "textures": [{"source": 0}],
-        "images": [{"bufferView": buffer.add_view(png.getvalue()), "mimeType": "image/png"}],
+        "images": [{"bufferView": buffer.add_view(png), "mimeType": "image/png"}],
     }
 
 
