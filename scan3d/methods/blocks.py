@@ -1,11 +1,10 @@
 """Block descriptors of any 2D array: a photo, a texture or depth. Each gives (rows, columns, k)."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.core.gabor import gabor_bank
 
 GABOR_SCALES, GABOR_ANGLES = 5, 8
 UNIFORM = [code for code in range(256) if (code ^ (code >> 1 | code << 7 & 255)).bit_count() <= 2]
@@ -58,19 +57,7 @@ def gabor(image: Array, block: int) -> Array:
     from scipy.fft import fft2, ifft2
 
     padded = np.pad(image - image.mean(), 16, mode="reflect").astype(np.float32)
-    responses = np.abs(ifft2(fft2(padded) * _gabor_bank(*padded.shape)))[:, 16:-16, 16:-16]
+    wavelengths = tuple(4 * 2 ** (scale / 2) for scale in range(GABOR_SCALES))
+    bank = gabor_bank(padded.shape, wavelengths, GABOR_ANGLES)
+    responses = np.abs(ifft2(fft2(padded) * bank))[:, 16:-16, 16:-16]
     return pooled(np.ascontiguousarray(responses.transpose(1, 2, 0)), block)
-
-
-@cache
-def _gabor_bank(height: int, width: int) -> Array:
-    waves = 2 * np.pi * (np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None])
-    lengths = np.pi / 2 / np.sqrt(2) ** np.arange(GABOR_SCALES)
-    centres = (
-        lengths[:, None] * np.exp(1j * np.pi * np.arange(GABOR_ANGLES) / GABOR_ANGLES)
-    ).reshape(-1, 1, 1)
-    sharpness = np.pi**2 / 2 / np.abs(centres) ** 2
-    bank = np.exp(-sharpness * np.abs(waves - centres) ** 2) - np.exp(
-        -sharpness * (np.abs(waves) ** 2 + np.abs(centres) ** 2)
-    )
-    return np.where(np.abs(bank) > 1e-6, bank, 0).astype(np.float32)

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.core.gabor import gabor_bank
 from scan3d.core.pose import dot, unit
 from scan3d.model.head import default_model
 from scan3d.photo.anchors import mesh_anchors
@@ -90,7 +91,8 @@ def _log_brightness(picture: Pyramid, square: Square, mesh: Array) -> Array:
 def _jets(image: Array) -> Array:
     from scipy.fft import fft2, ifft2
 
-    magnitudes = np.abs(ifft2(fft2(image) * _gabor_bank()))
+    bank = gabor_bank(CHART_SHAPE, WAVELENGTHS, ORIENTATIONS)
+    magnitudes = np.abs(ifft2(fft2(image) * bank))
     pooled = np.stack([_pooled(magnitude).ravel() for magnitude in magnitudes], 1)
     return unit(np.sqrt(pooled))
 
@@ -111,20 +113,6 @@ def _firmness() -> Array:
     mouth = np.where(points[:, 1] > MOUTH_LINE, 1, MOUTH_WEIGHT)
     lids = np.where(from_pupil > LID_RADIUS, 1, LID_WEIGHT)
     return mouth * lids
-
-
-@cache
-def _gabor_bank() -> Array:
-    """Gabor filters (k, height, width) by frequency, each blind to a constant."""
-    height, width = CHART_SHAPE
-    waves = np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None]
-    headings = np.exp(1j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS)
-    centres = np.outer(1 / np.array(WAVELENGTHS), headings).reshape(-1, 1, 1)
-    sharpness = np.pi**2 / 2 / np.abs(centres) ** 2
-    band = np.exp(-sharpness * np.abs(waves - centres) ** 2)
-    constant = np.exp(-sharpness * (np.abs(waves) ** 2 + np.abs(centres) ** 2))
-    bank = band - constant
-    return np.where(np.abs(bank) > 1e-6, bank, 0).astype(np.float32)  # denormals are slow
 
 
 @cache
