@@ -12,7 +12,7 @@ import numpy as np
 from common import labelled_set, print_row, timed
 
 import scan3d
-from scan3d.core.pose import dot, move
+from scan3d.core.pose import dot, transformed
 from scan3d.model.head import default_model
 from scan3d.surface import cylinder
 from scan3d.surface.normals import plane_normals
@@ -25,7 +25,10 @@ NEAR_NOSE = 80  # mm
 def gaps_between(points: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Distances to the reference's points and to its planes, near the nose, after ICP."""
     points, reference = (p[np.linalg.norm(p, axis=1) < NEAR_NOSE] for p in (points, reference))
-    points, tree = move(scan3d.icp(points, reference).transform, points), build_tree(reference)
+    points, tree = (
+        transformed(scan3d.icp(points, reference).transform, points),
+        build_tree(reference),
+    )
     gaps = tree.points[nearest(tree, points)[:, 0]] - points
     return np.linalg.norm(gaps, axis=1), np.abs(dot(gaps, plane_normals(tree, points + gaps)))
 
@@ -72,11 +75,11 @@ def repeatability() -> None:
 
 def fusion(views: Path, reference: Path) -> None:
     everything, theirs = scan3d.list_inputs([views]), scan3d.process(reference)
-    cloud = move(theirs.transform, scan3d.read(reference).points)
+    cloud = transformed(theirs.transform, scan3d.read(reference).points)
     for items in everything, [*np.random.default_rng(0).permutation(everything[::2])]:
         seconds, fused = timed(lambda items=items: scan3d.fuse(items), 1)
         apart, across = gaps_between(
-            move(scan3d.process(fused.mesh).transform, fused.mesh.points), cloud
+            transformed(scan3d.process(fused.mesh).transform, fused.mesh.points), cloud
         )
         print(
             f"{len(fused.poses)} of {len(items)} views in {seconds:.1f} s: "

@@ -15,7 +15,7 @@ from common import command
 from scipy.spatial import KDTree
 
 import scan3d
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import transformed, unit
 from scan3d.surface.topology import weld
 
 PLACES = {  # the landmarks that each lies between
@@ -56,7 +56,7 @@ def swellings(face, mesh, folder):
             lost.append(len(points))
             continue
         kept = KDTree(scan3d.read(Path(line["out"]) / "mesh.ply").points)
-        gaps = kept.query(move(np.array(line["transform"]), points))[0]
+        gaps = kept.query(transformed(np.array(line["transform"]), points))[0]
         lost.append(int((gaps > KEPT_WITHIN).sum()))
     total = sum(map(len, swollen.values()))
     return f"{lost.count(0)} of {len(lost)} swellings whole; {sum(lost)} of {total} vertices lost"

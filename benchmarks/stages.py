@@ -11,7 +11,7 @@ import small_gicp
 from scipy import ndimage
 
 import scan3d
-from scan3d.core.pose import motion, move, turn, unit
+from scan3d.core.pose import rigid_transform, rotation_matrix, transformed, unit
 
 # The work, how its result is judged, and the contenders, ours first.
 Race = tuple[str, Callable[[Any], str], dict[str, Callable[[], Any]]]
@@ -34,9 +34,11 @@ def icp_race(face: scan3d.Face) -> Race:
     noisier = scan3d.simulate(1, scan3d.Sitting(noise=0.3)).scan.points.reshape(
         -1, 3
     )  # the same head, measured again
-    true = move(face.transform, noisier[np.isfinite(noisier[:, 0])])
+    true = transformed(face.transform, noisier[np.isfinite(noisier[:, 0])])
     true, target = true[np.linalg.norm(true, axis=1) < 85], face.mesh.points
-    source = move(motion(turn(np.radians([3, -4, 2])), np.array([2.0, -3, 2])), true)
+    source = transformed(
+        rigid_transform(rotation_matrix(np.radians([3, -4, 2])), np.array([2.0, -3, 2])), true
+    )
 
     def with_open3d() -> np.ndarray:
         fixed, steps = cloud(target).voxel_down_sample(2.0), o3d.pipelines.registration
@@ -56,7 +58,7 @@ def icp_race(face: scan3d.Face) -> Race:
         return small_gicp.align(target, source[:: len(source) // 1500], **options).T_target_source
 
     def judge(pose: np.ndarray) -> str:
-        return f"{np.linalg.norm(move(pose, source) - true, axis=1).mean():.3f} mm off"
+        return f"{np.linalg.norm(transformed(pose, source) - true, axis=1).mean():.3f} mm off"
 
     return (
         "ICP of two faces",

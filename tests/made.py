@@ -10,7 +10,7 @@ import trimesh
 
 import scan3d
 from scan3d import Mesh, Sitting
-from scan3d.core.pose import motion, move, scaling, turn
+from scan3d.core.pose import rigid_transform, rotation_matrix, scaling, transformed
 from scan3d.surface.triangulate import grid_triangles
 
 COMMAND = [sys.executable, "-m", "scan3d"]
@@ -35,8 +35,8 @@ def bumps(x, y):
 def random_motion(seed, degrees=180.0, shift=100.0):
     rng = np.random.default_rng(seed)
     axis = rng.normal(size=3)
-    return motion(
-        turn(np.radians(degrees) * rng.uniform(0.5, 1) * axis / np.linalg.norm(axis)),
+    return rigid_transform(
+        rotation_matrix(np.radians(degrees) * rng.uniform(0.5, 1) * axis / np.linalg.norm(axis)),
         rng.uniform(-shift, shift, 3),
     )
 
@@ -65,8 +65,8 @@ def head(person=0, **sitting):
     """A whole head in mm, upright with its nose near the origin, and its landmarks."""
     made = truth(person, **sitting)
     back = np.linalg.inv(made.pose)
-    landmarks = {name: move(back, point) for name, point in made.landmarks.items()}
-    return Mesh(move(back, made.head.points), made.head.triangles), landmarks
+    landmarks = {name: transformed(back, point) for name, point in made.landmarks.items()}
+    return Mesh(transformed(back, made.head.points), made.head.triangles), landmarks
 
 
 def scaled(scan, factor):

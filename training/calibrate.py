@@ -11,7 +11,6 @@ from functools import cache
 
 import numpy as np
 
-from scan3d.api.samples import sitting_for
 from scan3d.api.sources import align
 from scan3d.batch import run_batch
 from scan3d.core.arrays import Array
@@ -29,8 +28,9 @@ from scan3d.methods.table import (
     raw_scores,
 )
 from scan3d.model.head import DATA
-from scan3d.model.portraits import simulate_photo
-from scan3d.model.simulate import simulate
+from scan3d.simulation.photos import simulate_photo
+from scan3d.simulation.scans import simulate
+from scan3d.simulation.sets import sitting_for
 
 FIRST_PERSON = 4_000_000  # clear of the people in tests and sample scans
 TOOLS = Tools(Settings())

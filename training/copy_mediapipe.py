@@ -6,7 +6,7 @@ python training/copy_mediapipe.py WHEEL     # from: pip download --no-deps media
 import sys
 from zipfile import ZipFile
 
-from scan3d.photo.networks import DATA
+from scan3d.model.head import DATA
 
 FILES = (
     "mediapipe/modules/face_detection/face_detection_short_range.tflite",
@@ -17,4 +17,4 @@ FILES = (
 if __name__ == "__main__":
     with ZipFile(sys.argv[1]) as wheel:
         for inside in FILES:
-            (DATA / inside.rpartition("/")[2]).write_bytes(wheel.read(inside))
+            (DATA / "mediapipe" / inside.rpartition("/")[2]).write_bytes(wheel.read(inside))

@@ -6,11 +6,11 @@ python training/find_anchors.py
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.model.head import default_model
-from scan3d.model.portraits import SimulatedPhoto, simulate_photo
-from scan3d.model.simulate import Sitting
-from scan3d.photo.find import find_faces
-from scan3d.photo.networks import DATA, Pyramid
+from scan3d.model.head import DATA, default_model
+from scan3d.photo.detector import find_faces
+from scan3d.photo.networks import Pyramid
+from scan3d.simulation.photos import SimulatedPhoto, simulate_photo
+from scan3d.simulation.scans import Sitting
 from scan3d.surface.raster import photograph
 from scan3d.surface.topology import split_edges
 

@@ -13,7 +13,7 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace, Quality
 from scan3d.core.photo import Photo
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Scan
 from scan3d.core.settings import Settings
 from scan3d.io.inputs import Input, list_inputs
@@ -121,13 +121,13 @@ class Face:
         It can be given another `expression`, and be made older or heavier (1) or the reverse (-1).
         """
         model, (pose, weights) = self._tools.model, pose_and_weights(self.aligned, self._tools)
-        colours = self._vertex_colours(move(pose, model.vertices(weights)))
+        colours = self._vertex_colours(transformed(pose, model.vertices(weights)))
         if expression is not None:
             weights[: len(model.expression)] = expression_weights(model, expression, strength)
         vertices = model.edited(weights, age, weight)
         metric = self.metric and (expression, age, weight) == (None, 0, 0)
         return Mesh(
-            move(pose, vertices),
+            transformed(pose, vertices),
             model.triangles,
             colours=colours,
             name=self.aligned.name,

@@ -7,25 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from scan3d.align.fusion import Fusion, fuse_views
 from scan3d.api.sources import Config, Source, align, load, settings_from
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import move
-from scan3d.core.scan import Mesh, Scan, Texture
+from scan3d.core.scan import Mesh, Scan
 from scan3d.gallery.decision import clearly_another
 from scan3d.io.inputs import list_inputs
 from scan3d.methods.base import Faces, Tools
 from scan3d.methods.classic import crop_picture
 from scan3d.methods.fuzzy_lbp import FEATURES, train_svm
-from scan3d.methods.look import look_of
-from scan3d.model.expressions import expression_weights
-from scan3d.model.head import above_neck
 from scan3d.photo.frontalize import Frontal, frontal_picture
-from scan3d.photo.reconstruct import joint_fit
-from scan3d.photo.render import seen_well, whole_texture
-from scan3d.surface import cylinder
-from scan3d.surface.topology import curved_midpoints, keep_vertices, split_edges
+from scan3d.photo.reconstruct import joint_fit, textured_mesh
+from scan3d.scan.fusion import Fusion, fuse_views
 
 MOST_PHOTOS = 3
 
@@ -68,30 +61,7 @@ def reconstruct(
                 "give photos of one person"
             )
     faces = joint_fit(model, faces, shading=shading)
-    colours, squares = map(np.array, zip(*(look_of(face, tools) for face in faces)))
-    picture = whole_texture(
-        np.average(colours, 0, (squares[..., None] ** 6 + 1e-12).repeat(3, -1)),
-        seen_well(squares.max(0)),
-    )
-
-    assert faces[0].fit is not None
-    weights = faces[0].fit.weights.copy()
-    if expression is not None:
-        weights[: len(model.expression)] = expression_weights(model, expression)
-    vertices = move(faces[0].fit.pose, model.edited(weights, age, weight))
-    triangles, ends = split_edges(model.triangles, len(vertices))
-    vertices = np.vstack([vertices, curved_midpoints(vertices, model.triangles, ends)])
-    mean = np.vstack([model.mean, model.mean[ends].mean(1)])
-    uv = (cylinder.unwrap(mean)[0] + 0.5) / cylinder.SHAPE[::-1] * (1, -1) + (0, 1)
-    mesh = Mesh(
-        vertices,
-        triangles,
-        texture=Texture(picture, uv[triangles]),
-        name=faces[0].name,
-        unit="mm",
-        metric=False,
-    )
-    return keep_vertices(mesh, (np.abs(uv - 0.5) < (0.46, 0.5)).all(1) & above_neck(mean))
+    return textured_mesh(model, faces, expression=expression, age=age, weight=weight)
 
 
 def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Frontal:

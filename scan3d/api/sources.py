@@ -23,7 +23,7 @@ from scan3d.io.formats import read
 from scan3d.io.images import is_deep, rgb
 from scan3d.io.inputs import Input
 from scan3d.methods.base import Tools
-from scan3d.pipeline import process_scan
+from scan3d.scan.pipeline import process_scan
 from scan3d.surface.conversions import as_scan
 
 Source = Any  # a path, a scan, a photo, a face, a picture, another library's mesh, or arrays
@@ -71,7 +71,7 @@ def align_loaded(
 ) -> list[AlignedFace]:
     with one_thread():
         if isinstance(source, Photo):
-            from scan3d.photo.process import process_photo
+            from scan3d.photo.pipeline import process_photo
 
             faces = process_photo(source, tools.model, every=every)
         else:
@@ -83,9 +83,7 @@ def recipe_of(source: Scan | Photo, tools: Tools) -> str:
     """The key of all that a face is made from. Where its file lies is no part of that."""
     names = SCAN_SETTINGS if isinstance(source, Scan) else ()
     settings = [getattr(tools.settings, name) for name in names]
-    return content_key(
-        replace(source, name="", notes=()), settings, tools.model.version, _release()
-    )
+    return content_key(replace(source, name="", notes=()), settings, tools.model.key, _release())
 
 
 @cache

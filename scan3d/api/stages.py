@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from scan3d.align import rigid
 from scan3d.api.sources import Source, load
 from scan3d.clean import smoothing, spikes
 from scan3d.core.arrays import Array
@@ -17,6 +16,7 @@ from scan3d.core.scan import Mesh, RangeImage, Scan
 from scan3d.io import formats
 from scan3d.surface import conversions, geodesics, texture
 from scan3d.surface import curvature as bending
+from scan3d.surface import icp as rigid
 from scan3d.surface import triangulate as meshing
 from scan3d.surface.normals import cloud_normals, grid_normals, vertex_normals
 

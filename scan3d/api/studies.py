@@ -16,6 +16,9 @@ from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.face import AlignedFace
+from scan3d.evaluation import training
+from scan3d.evaluation.metrics import Rate, Trial, rates
+from scan3d.evaluation.trials import run_trial
 from scan3d.gallery.enrolment import subject_name
 from scan3d.io.files import as_path
 from scan3d.io.inputs import Input, list_inputs
@@ -24,9 +27,6 @@ from scan3d.io.writer import check_replaceable, check_results
 from scan3d.methods.base import Faces, Tools
 from scan3d.methods.stripes import stripes
 from scan3d.methods.table import check_method
-from scan3d.study import training
-from scan3d.study.metrics import Rate, Trial, rates
-from scan3d.study.trials import run_trial
 from scan3d.view import pictures
 from scan3d.view.report import REPORT_FILES, write_report
 from scan3d.view.stages import stages_picture

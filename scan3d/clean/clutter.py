@@ -7,6 +7,7 @@ from scan3d.clean.occluders import HAIRY, Joins
 from scan3d.core.arrays import Array
 from scan3d.core.scan import Mesh
 from scan3d.surface import cylinder
+from scan3d.surface.bilinear import bilinear
 from scan3d.surface.topology import keep_vertices
 
 FACE_MARGIN = 9  # cells around the outline that still count as face
@@ -45,8 +46,8 @@ def remove_clutter(mesh: Mesh, skin: Array, head: Array, *, tolerance: float) ->
     outer = cv2.dilate(np.nan_to_num(head.astype(np.float32), nan=-1e6), window)
     pixels, radius = cylinder.unwrap(mesh.points)
     # The inside of an open mouth or a nostril is face too, so more is allowed inwards.
-    on_head = radius > cylinder.look_up(inner, pixels) - 2 * tolerance
-    on_head &= radius < cylinder.look_up(outer, pixels) + tolerance
+    on_head = radius > bilinear(inner, pixels) - 2 * tolerance
+    on_head &= radius < bilinear(outer, pixels) + tolerance
     return keep_vertices(mesh, skin | on_head)
 
 

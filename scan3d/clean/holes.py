@@ -42,13 +42,13 @@ def fill_holes(
         patch = cv2.morphologyEx(np.where(missing, -1e30, depth), cv2.MORPH_CLOSE, CLOSING)
         holes &= patch > -1e30
     elif method == "gaussian":
-        patch = spread(depth)
+        patch = inpaint(depth)
     else:
         patch = _smoothest(depth, holes, order=2 if method == "curved" else 1)
     return Filled(np.where(holes, patch, depth), holes)
 
 
-def spread(image: Array) -> Array:
+def inpaint(image: Array) -> Array:
     """Every NaN replaced by the narrowest Gaussian mean that reaches measured samples."""
     missing = np.isnan(image)
     if not missing.any() or missing.all():
@@ -56,7 +56,7 @@ def spread(image: Array) -> Array:
     sums, shares = (
         cv2.pyrDown(a) for a in (np.where(missing, 0, image), (~missing).astype(image.dtype))
     )
-    coarse = spread(sums / np.where(shares > 0, shares, np.nan))
+    coarse = inpaint(sums / np.where(shares > 0, shares, np.nan))
     return np.where(missing, cv2.pyrUp(coarse, dstsize=image.shape[1::-1]), image)
 
 
@@ -72,7 +72,7 @@ def _enclosed(missing: Array, largest: int, keep_open: Array | None) -> Array:
 
 def _mirrored(depth: Array) -> Array:
     """The other half, bent to meet this one: no face is quite symmetric."""
-    return depth[:, ::-1] + np.nan_to_num(spread(depth - depth[:, ::-1]))
+    return depth[:, ::-1] + np.nan_to_num(inpaint(depth - depth[:, ::-1]))
 
 
 def _smoothest(depth: Array, holes: Array, order: int) -> Array:

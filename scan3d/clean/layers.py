@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import transformed, unit
 from scan3d.core.scan import Mesh
 from scan3d.surface import cylinder
+from scan3d.surface.bilinear import bilinear
 from scan3d.surface.normals import tangents
 from scan3d.surface.raster import rasterise
 from scan3d.surface.sampling import voxels
@@ -44,7 +45,7 @@ def without_inner_surfaces(mesh: Mesh, pose: Array, buried: float) -> Mesh:
     Under a whole face, all that is hidden goes. Otherwise only separate pieces do, as the inside of
     a mouth runs on from the lips.
     """
-    points = move(np.linalg.inv(pose), mesh.points)
+    points = transformed(np.linalg.inv(pose), mesh.points)
     seen = _visible(points, mesh.triangles, FRONT_SIDES)
     if buried > CAVITIES:
         return keep_vertices(mesh, seen)
@@ -73,6 +74,6 @@ def _visible(points: Array, triangles: Array, directions: Array) -> Array:
         pixels = flat * (PIXELS - 1) / np.nanmax(flat)
         depth = -points @ direction
         view = rasterise(pixels, depth, triangles, (PIXELS, PIXELS))
-        visible |= depth < cylinder.look_up(view.depth, pixels) + BURIED
+        visible |= depth < bilinear(view.depth, pixels) + BURIED
         visible[triangles[view.triangle[view.seen]]] = True
     return visible

@@ -25,7 +25,7 @@ def smooth(scan: AnyScan, *, method: str = "edge-preserving", width: float = 1.0
     depth = scan.depth
     if method == "median":
         return scan.with_depth(filters.median(depth, passes=max(round(width**2), 1)))
-    step = np.inf if method == "gaussian" else EDGE * (filters.depth_noise(depth) + scan.pitch)
+    step = np.inf if method == "gaussian" else EDGE * (filters.depth_noise(depth) + scan.spacing)
     return scan.with_depth(filters.edge_preserving(depth, width=width, step=step or np.inf))
 
 

@@ -17,7 +17,7 @@ MIXED_PIXEL = 4.0  # pitches; a sample this far from both of two opposite neighb
 def remove_spikes(scan: AnyScan) -> AnyScan:
     """The scan without its spikes, stray points, and mixed pixels along depth edges."""
     if isinstance(scan, RangeImage):
-        return keep_vertices(scan, ~depth_spikes(scan.depth, scan.pitch))
+        return keep_vertices(scan, ~depth_spikes(scan.depth, scan.spacing))
     if isinstance(scan, Mesh):
         return keep_vertices(scan, ~_tips(scan.points, scan.triangles))
     return keep_vertices(scan, ~_strays(scan.points))

@@ -81,7 +81,7 @@ class Run:
         if settings.model:
             load_trained(settings.model)
         if settings.embedding:
-            from scan3d.photo.embedders import load_embedder
+            from scan3d.model.embedders import load_embedder
 
             load_embedder(settings.embedding)
             note_reads([Path(settings.embedding)])

@@ -142,7 +142,7 @@ def simulate(
     workers: Annotated[int | None, Option(min=0)] = None,
 ) -> None:
     """Write a labelled set of scans and photos of made-up people."""
-    from scan3d.api import samples
+    from scan3d.simulation import sets
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise Scan3dError(f"{out}: it is not an empty folder; choose a new one")
@@ -155,8 +155,8 @@ def simulate(
         "noise": noise,
     }
     choices |= {"expression": expression, "strength": 1.0} if expression else {}
-    wanted = conditions.split(",") if conditions else [*samples.CONDITIONS]
-    plan = samples.plan_set(
+    wanted = conditions.split(",") if conditions else [*sets.CONDITIONS]
+    plan = sets.plan_set(
         people,
         probes,
         wanted,
@@ -166,11 +166,11 @@ def simulate(
     )
     announce_compiling()
     landmarks = []
-    for made in Run(workers=workers).each(samples.write_capture, plan, folder=out, colour=colour):
+    for made in Run(workers=workers).each(sets.write_shot, plan, folder=out, colour=colour):
         if isinstance(made, Scan3dError):
             raise made
         landmarks.append(made)
-    samples.write_manifests(out, plan, landmarks)
+    sets.write_manifests(out, plan, landmarks)
     say(f"{len(plan)} simulated files, listed in {out / 'gallery.csv'} and {out / 'probes.csv'}")
 
 

@@ -1,6 +1,6 @@
 """The geometry of a camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -34,6 +34,32 @@ class Camera:
     @property
     def viewpoint(self) -> Array:
         return np.array([0, 0, -FAR_AWAY if self.orthographic else 0.0])
+
+    def window(self, rows: slice, columns: slice) -> "Camera":
+        """The camera of a rectangle that is cut from this one's image."""
+        kept_rows = range(self.height)[rows]
+        kept_columns = range(self.width)[columns]
+        return replace(
+            self,
+            width=len(kept_columns),
+            height=len(kept_rows),
+            cx=self.cx - kept_columns.start,
+            cy=self.cy - kept_rows.start,
+        )
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """The camera of this one's image, stretched to another size."""
+        across = width / self.width
+        down = height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * across,
+            fy=self.fy * down,
+            cx=(self.cx + 0.5) * across - 0.5,
+            cy=(self.cy + 0.5) * down - 0.5,
+        )
 
     def back_project(self, depth: Array) -> Array:
         """Points (height, width, 3) from depth (height, width) in mm. NaN stays NaN."""

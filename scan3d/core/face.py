@@ -7,7 +7,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh
 
 RADIUS_STEP = 1 / 128  # mm; a fresh face is rounded as a stored one is, so both score alike
@@ -27,11 +27,11 @@ class Quality:
 class HeadFit:
     """The head model, posed and shaped to a surface."""
 
-    model_version: str
+    model_key: str
     pose: Array  # 4x4, from the model's frame to the surface's
-    weights: Array  # of the model's modes
+    coefficients: Array  # of the model's modes
     targets: Array  # (s, 3) the surface at each of the model's samples, in the model's frame
-    trust: Array  # (s,) from 0, where the surface is missing or foreign, to 1
+    inlier_weights: Array  # (s,) from 0, where the surface is missing or foreign, to 1
     residual: float  # mm
 
     def moved(self, matrix: Array) -> "HeadFit":
@@ -76,4 +76,8 @@ class AlignedFace:
         if self.portrait is not None:
             return {name: self.portrait.in_photo(p) for name, p in self.portrait.landmarks.items()}
         back = np.linalg.inv(self.transform)
-        return {name: move(back, point) for name, point in self.points.items()}
+        return {name: transformed(back, point) for name, point in self.points.items()}
+
+
+def quantised(radius: Array) -> Array:
+    return (np.round(radius / RADIUS_STEP).clip(1, 65535) * RADIUS_STEP).astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class View:
 
     @property
     def viewpoint(self) -> Array:
-        return move(np.linalg.inv(self.pose), np.array([0, 0, 1 / max(self.nearness, 1e-5)]))
+        return transformed(np.linalg.inv(self.pose), np.array([0, 0, 1 / max(self.nearness, 1e-5)]))
 
     def of(self, matrix: Array) -> "View":
         """The same view, of points that `matrix` takes to those seen so far."""

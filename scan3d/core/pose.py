@@ -5,7 +5,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 
 
-def motion(rotation: Array, translation: Array) -> Array:
+def rigid_transform(rotation: Array, translation: Array) -> Array:
     """The matrix that turns by `rotation` (3, 3), then shifts by `translation` (3,)."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = rotation, translation
@@ -16,14 +16,14 @@ def scaling(factor: float) -> Array:
     return np.diag([factor, factor, factor, 1.0])
 
 
-def move(matrix: Array, points: Array) -> Array:
+def transformed(matrix: Array, points: Array) -> Array:
     """Apply a 4x4 matrix to points of shape (..., 3)."""
     moved = points @ np.ascontiguousarray(matrix[:3, :3].T)
     moved += matrix[:3, 3]
     return moved
 
 
-def turn(vector: Array) -> Array:
+def rotation_matrix(vector: Array) -> Array:
     """The rotation (3, 3) about `vector` by its length in radians."""
     x, y, z = vector
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
@@ -43,7 +43,7 @@ def nearest_rotation(matrices: Array) -> Array:
 def head_rotation(yaw: float, pitch: float, roll: float) -> Array:
     """Turn a head in the face frame. Degrees; positive is to its left, up, and to its right."""
     x, y, z = np.radians(np.diag([-pitch, yaw, roll]))
-    return turn(z) @ turn(x) @ turn(y)
+    return rotation_matrix(z) @ rotation_matrix(x) @ rotation_matrix(y)
 
 
 def head_angles(rotation: Array) -> tuple[float, float, float]:

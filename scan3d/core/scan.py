@@ -10,7 +10,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
 from scan3d.core.errors import Scan3dError
-from scan3d.core.pose import dot, move, unit
+from scan3d.core.pose import dot, transformed, unit
 
 NOT_METRIC = "scan3d: not metric"  # written into a mesh file whose shape is a guess or an edit
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
@@ -57,9 +57,11 @@ class Scan:
 
     def moved(self, matrix: Array) -> Self:
         """The scan after a 4x4 transform."""
-        marks = self.landmarks and {k: move(matrix, p) for k, p in self.landmarks.items()}
-        viewpoint = None if self.viewpoint is None else move(matrix, self.viewpoint)
-        return replace(self, points=move(matrix, self.points), viewpoint=viewpoint, landmarks=marks)
+        marks = self.landmarks and {k: transformed(matrix, p) for k, p in self.landmarks.items()}
+        viewpoint = None if self.viewpoint is None else transformed(matrix, self.viewpoint)
+        return replace(
+            self, points=transformed(matrix, self.points), viewpoint=viewpoint, landmarks=marks
+        )
 
     def provenance(self) -> dict[str, Any]:
         """The fields that pass unchanged to another kind of scan made from this one."""
@@ -111,10 +113,21 @@ class Mesh(Scan):
 
 
 @dataclass(frozen=True, eq=False)
+class ColourImage:
+    """The picture that came with a depth image, at its own resolution."""
+
+    pixels: Array = field(repr=False)  # (height, width, 3) uint8 RGB
+    camera: Camera
+    from_depth: Array = field(repr=False)  # 4x4, from the depth camera's axes to this one's, in mm
+
+
+@dataclass(frozen=True, eq=False)
 class RangeImage(Scan):
     """`points` (height, width, 3) on a sensor's grid, NaN where nothing was measured."""
 
     camera: Camera | None = field(default=None, kw_only=True)
+    # What `colours` were resampled from, unless they are that very picture.
+    colour_image: ColourImage | None = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def from_depth(cls, depth: Array, camera: Camera, **details: Any) -> "RangeImage":
@@ -123,7 +136,7 @@ class RangeImage(Scan):
         return cls(points, camera=camera, unit="mm", viewpoint=camera.viewpoint, **details)
 
     def moved(self, matrix: Array) -> Self:
-        return replace(super().moved(matrix), camera=None)
+        return replace(super().moved(matrix), camera=None, colour_image=None)
 
     @property
     def depth(self) -> Array:
@@ -133,7 +146,7 @@ class RangeImage(Scan):
         return (self.points @ self._sight).astype(np.float32)
 
     @property
-    def pitch(self) -> float:
+    def spacing(self) -> float:
         """The usual distance between neighbouring samples."""
         step = 1 + len(self.points) // 48
         steps = np.diff(self.points[::step], axis=1), np.diff(self.points[:, ::step], axis=0)
@@ -147,10 +160,9 @@ class RangeImage(Scan):
         return replace(self, points=self.points + (depth - self.depth)[..., None] * self._sight)
 
     def window(self, rows: slice, columns: slice) -> Self:
-        points, camera = self.points[rows, columns], self.camera
-        if camera is not None:
-            corner = {"cx": camera.cx - columns.start, "cy": camera.cy - rows.start}
-            camera = replace(camera, width=points.shape[1], height=len(points), **corner)
+        """A rectangle of the grid, whose camera sees it as before."""
+        points = self.points[rows, columns]
+        camera = self.camera and self.camera.window(rows, columns)
         colours = None if self.colours is None else self.colours[rows, columns]
         return replace(self, points=points, colours=colours, camera=camera)
 

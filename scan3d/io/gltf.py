@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.pose import motion, move, turn, unit
+from scan3d.core.pose import rigid_transform, rotation_matrix, transformed, unit
 from scan3d.core.scan import Mesh, Scan
 from scan3d.io.files import Neighbours
 from scan3d.io.gltf_file import COMPRESSIONS, Entry, GltfFile, compression_error, fractions
@@ -37,7 +37,7 @@ def read_gltf(data: bytes, near: Neighbours) -> Scan:
         if "skin" in node and "JOINTS_0" in primitive["attributes"]:
             points = _skinned(file, node, primitive, points, placed)
         else:
-            points = move(placed[index], points)
+            points = transformed(placed[index], points)
         is_mirrored = np.linalg.det(placed[index][:3, :3]) < 0
         parts.append(_part(file, materials, primitive, points, is_mirrored=is_mirrored))
     return merge(parts)
@@ -77,8 +77,10 @@ def _transform(node: Entry) -> Array:
         return np.array(node["matrix"], float).reshape(4, 4).T
     x, y, z, w = node.get("rotation", (0, 0, 0, 1))
     axis = np.array([x, y, z], float)
-    rotation = turn(unit(axis) * 2 * np.arctan2(np.linalg.norm(axis), w))
-    return motion(rotation * node.get("scale", (1, 1, 1)), node.get("translation", np.zeros(3)))
+    rotation = rotation_matrix(unit(axis) * 2 * np.arctan2(np.linalg.norm(axis), w))
+    return rigid_transform(
+        rotation * node.get("scale", (1, 1, 1)), node.get("translation", np.zeros(3))
+    )
 
 
 def _drawn_primitives(file: GltfFile, placed: dict[int, Array]) -> list[tuple[int, Entry]]:

@@ -9,8 +9,8 @@ from PIL import Image
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError
-from scan3d.core.pose import move
-from scan3d.core.scan import RangeImage
+from scan3d.core.pose import transformed
+from scan3d.core.scan import ColourImage, RangeImage
 from scan3d.io.cameras import ColourCamera
 from scan3d.io.images import read_picture
 
@@ -24,15 +24,18 @@ def with_colours(
     try:
         pixels = read_picture(picture)
         if colour is None:
-            return replace(scan, colours=_resized(pixels, picture.name, scan))
-        return replace(scan, colours=_through_camera(pixels, picture.name, scan, colour))
+            return _with_registered(scan, pixels, picture.name)
+        colours = _through_camera(pixels, picture.name, scan, colour)
+        own = ColourImage(pixels, colour.camera, colour.from_depth)
+        return replace(scan, colours=colours, colour_image=own)
     except ReadError as error:
         if given:
             raise
         return replace(scan, notes=(*scan.notes, f"read without colour: {error}"))
 
 
-def _resized(pixels: Array, name: str, scan: RangeImage) -> Array:
+def _with_registered(scan: RangeImage, pixels: Array, name: str) -> RangeImage:
+    assert scan.camera is not None
     height, width = scan.points.shape[:2]
     if abs(pixels.shape[1] / pixels.shape[0] * height / width - 1) > SAME_SHAPE:
         raise ReadError(
@@ -40,7 +43,11 @@ def _resized(pixels: Array, name: str, scan: RangeImage) -> Array:
             f'{width}x{height} depth image; give the one that is, or its camera as "colour" in the '
             "camera file"
         )
-    return np.asarray(Image.fromarray(pixels).resize((width, height)))
+    colours = np.asarray(Image.fromarray(pixels).resize((width, height)))
+    if pixels.shape[1] <= width:
+        return replace(scan, colours=colours)
+    camera = scan.camera.resized(pixels.shape[1], pixels.shape[0])
+    return replace(scan, colours=colours, colour_image=ColourImage(pixels, camera, np.eye(4)))
 
 
 def _through_camera(pixels: Array, name: str, scan: RangeImage, colour: ColourCamera) -> Array:
@@ -54,6 +61,6 @@ def _through_camera(pixels: Array, name: str, scan: RangeImage, colour: ColourCa
     finer = camera.fx / scan.camera.fx
     if 1 < finer < 100:  # each sample takes the mean of the pixels that it covers
         pixels = cv2.GaussianBlur(pixels, (0, 0), 0.35 * finer)
-    places = camera.project(move(colour.from_depth, scan.points))
+    places = camera.project(transformed(colour.from_depth, scan.points))
     places = np.nan_to_num(places, nan=-10).clip(-10, 1e6).astype(np.float32)
     return cv2.remap(pixels, places, None, cv2.INTER_LINEAR)

@@ -10,7 +10,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError, about
-from scan3d.core.pose import motion, move, turn, unit
+from scan3d.core.pose import rigid_transform, rotation_matrix, transformed, unit
 from scan3d.core.scan import Mesh, Scan, Texture
 from scan3d.io.files import Neighbours, read_bytes, without_byte_order_mark
 from scan3d.io.limits import within_limit
@@ -134,7 +134,7 @@ class Scene:
         self._count(len(corners), "triangles")
         if node.text(b"ccw") == b"FALSE":
             corners = corners[:, ::-1]
-        part = Mesh(move(state.matrix, points), indices[corners])  # which checks the indices
+        part = Mesh(transformed(state.matrix, points), indices[corners])  # which checks the indices
         colours = _colours(node, state, len(points), counts, indices)
         texture = self._texture(node, state, points, indices, corners) if len(corners) else None
         self.parts.append(replace(part, colours=colours, texture=texture))
@@ -257,7 +257,7 @@ def _transform(node: Node) -> Array:
 
     def rotation(name: bytes) -> Array:
         values = _vector(node, name, default=b"0 0 1 0")
-        return turn(unit(values[:3]) * values[3])
+        return rotation_matrix(unit(values[:3]) * values[3])
 
     if b"matrix" in node.values:
         return node.array(b"matrix").reshape(4, 4).T
@@ -266,7 +266,7 @@ def _transform(node: Node) -> Array:
     scale = np.diag(_vector(node, b"scale", b"scaleFactor", default=b"1 1 1"))
     translation = _vector(node, b"translation", default=b"0 0 0")
     linear = rotation(b"rotation") @ axes @ scale @ axes.T
-    return motion(linear, translation + centre - linear @ centre)
+    return rigid_transform(linear, translation + centre - linear @ centre)
 
 
 def _texture_transform(node: Node) -> Array:
@@ -276,10 +276,10 @@ def _texture_transform(node: Node) -> Array:
     """
     translation = np.r_[_vector(node, b"translation", default=b"0 0"), 0]
     centre = np.r_[_vector(node, b"center", default=b"0 0"), 0]
-    rotation = turn(np.r_[0, 0, _vector(node, b"rotation", default=b"0")])
+    rotation = rotation_matrix(np.r_[0, 0, _vector(node, b"rotation", default=b"0")])
     scale = np.diag(np.r_[_vector(node, b"scale", b"scaleFactor", default=b"1 1"), 1])
     if node.kind == b"Texture2Transform":
         linear = rotation @ scale
-        return motion(linear, translation + centre - linear @ centre)
+        return rigid_transform(linear, translation + centre - linear @ centre)
     linear = scale @ rotation
-    return motion(linear, linear @ (translation + centre) - centre)
+    return rigid_transform(linear, linear @ (translation + centre) - centre)

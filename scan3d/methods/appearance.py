@@ -11,7 +11,7 @@ from scan3d.core.pose import dot, unit
 from scan3d.methods.base import Descriptor, Many, Tools
 from scan3d.methods.blocks import GABOR_ANGLES, GABOR_SCALES, gabor, pooled
 from scan3d.methods.look import look_of
-from scan3d.methods.normal_map import rigid_weights
+from scan3d.model.grids import rigid_weights
 from scan3d.photo.render import seen_well, whole_texture
 
 WINDOW = np.s_[0:144, 40:216]  # from the hair to the chin, and from ear to ear

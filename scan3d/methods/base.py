@@ -46,7 +46,7 @@ class Descriptor:
     network: str = ""  # the digest of the user's face network, if `describe` runs one
 
     def key(self, tools: Tools) -> str:
-        return f"{self.name}/{self.version}/{tools.model.version}/{self.network}"
+        return f"{self.name}/{self.version}/{tools.model.key}/{self.network}"
 
     def of(self, face: AlignedFace, tools: Tools) -> Array:
         key = self.key(tools)

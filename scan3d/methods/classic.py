@@ -7,14 +7,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from scan3d.clean.holes import fill_holes, spread
+from scan3d.clean.holes import fill_holes, inpaint
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NotComparableError
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import unit
 from scan3d.methods.base import Descriptor, Many, Tools
 from scan3d.methods.look import look_of
-from scan3d.photo.lift import mean_chart
+from scan3d.model.grids import mean_chart
 from scan3d.photo.render import seen_well, whole_texture
 
 SHAPE = (80, 80)
@@ -31,7 +31,7 @@ def depth_picture(face: AlignedFace, tools: Tools) -> Array:
     relief = fill_holes(
         face.measured_radius + mean_chart(tools.model).depth, method="symmetry"
     ).depth
-    return _sized(np.nan_to_num(spread(relief))[DEPTH_WINDOW] * LEVELS_A_MM)
+    return _sized(np.nan_to_num(inpaint(relief))[DEPTH_WINDOW] * LEVELS_A_MM)
 
 
 def look_picture(face: AlignedFace, tools: Tools) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.methods.base import Descriptor, Many, Tools
-from scan3d.methods.normal_map import rigid_weights
+from scan3d.model.grids import rigid_weights
 from scan3d.surface import cylinder
 from scan3d.surface.curvature import curvature
 

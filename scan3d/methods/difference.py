@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from scan3d.align.rigid import slide
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.methods.base import Tools
-from scan3d.methods.normal_map import normal_map, rigid_weights
+from scan3d.methods.normal_map import normal_map
+from scan3d.model.grids import rigid_weights
 from scan3d.surface import cylinder
+from scan3d.surface.icp import point_to_plane_icp
 from scan3d.surface.tree import build_tree
 
 
@@ -24,9 +25,9 @@ def distance_map(a: AlignedFace, b: AlignedFace, tools: Tools) -> Array:
     )
     used = np.isfinite(points + normals).all(2) & (weights > 0.5)
     tree = build_tree(cylinder.wrap(b.radius)[b.measured])
-    pose = slide(
+    pose = point_to_plane_icp(
         points[used][::5], normals[used][::5], tree, np.eye(4), 3.0, weights=weights[used][::5]
     ).transform
-    return cylinder.height_above(b.measured_radius, move(pose, points).reshape(-1, 3)).reshape(
-        cylinder.SHAPE
-    )
+    return cylinder.height_above(
+        b.measured_radius, transformed(pose, points).reshape(-1, 3)
+    ).reshape(cylinder.SHAPE)

@@ -6,11 +6,11 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import NotComparableError
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Portrait, View
-from scan3d.core.pose import head_angles, head_rotation, motion
+from scan3d.core.pose import head_angles, head_rotation, rigid_transform
 from scan3d.methods.base import Descriptor, Many, Tools
 from scan3d.methods.head import pose_and_weights
 from scan3d.methods.look import look_of
-from scan3d.photo.embedders import Embedder, load_embedder
+from scan3d.model.embedders import Embedder, load_embedder
 from scan3d.photo.render import front_view, render_head
 
 YAW_STEP = 30  # degrees between the poses that gallery faces are drawn at, and kept for
@@ -52,9 +52,9 @@ def _posed(embedder: Embedder, yaw: int | None) -> Descriptor:
 
 def _drawn(face: AlignedFace, tools: Tools, yaw: int) -> Portrait:
     front, (pose, weights) = front_view(SIZE), pose_and_weights(face, tools)
-    centre = motion(np.eye(3), np.array([0, 0, 50.0]))
+    centre = rigid_transform(np.eye(3), np.array([0, 0, 50.0]))
     view = View(
-        front.pose @ motion(head_rotation(yaw, 0, 0), np.zeros(3)) @ centre,
+        front.pose @ rigid_transform(head_rotation(yaw, 0, 0), np.zeros(3)) @ centre,
         front.scale,
         front.nearness,
         front.centre,

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align.fit import prior_variances
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
@@ -12,8 +11,8 @@ from scan3d.methods.base import Tools
 from scan3d.methods.head import pose_and_weights
 from scan3d.methods.linear import Linear
 from scan3d.model.expressions import BASIC_EXPRESSIONS, expression_weights
-from scan3d.photo.camera_fit import clue_rows
-from scan3d.photo.process import mesh_clues
+from scan3d.model.gauss_newton import prior_variances
+from scan3d.photo.camera_fit import linearise, mesh_observations
 
 SHAPES = {
     "neutral": "at rest",
@@ -70,8 +69,8 @@ def _evidence(face: AlignedFace, tools: Tools) -> tuple[Array, Array, Array, Arr
             "give a photo from nearer the front"
         )
     pose, weights = pose_and_weights(face, tools)
-    return *clue_rows(
-        mesh_clues(tools.model, face.portrait.mesh),
+    return *linearise(
+        mesh_observations(tools.model, face.portrait.mesh),
         face.portrait.view.of(pose),
         weights,
         len(weights),

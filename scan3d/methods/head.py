@@ -2,30 +2,34 @@
 
 import numpy as np
 
-from scan3d.align.fit import FINE, Pins, fit_head, start_fit
-from scan3d.align.given import GIVEN_ERROR
-from scan3d.align.landmarks import SPACING
-from scan3d.align.rigid import procrustes
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace, HeadFit
 from scan3d.methods.base import Descriptor, Tools
+from scan3d.model.gauss_newton import GIVEN_ERROR
+from scan3d.scan.fit import FINE, LandmarkConstraints, fit_head, start_fit
+from scan3d.scan.landmarks import SPACING
 from scan3d.surface import cylinder
+from scan3d.surface.procrustes import procrustes
 from scan3d.surface.sampling import even_points
 from scan3d.surface.tree import build_tree
 
 
 def fit_of(face: AlignedFace, tools: Tools) -> HeadFit:
-    model, key = tools.model, f"fit/{tools.model.version}"
-    if face.fit is not None and face.fit.model_version == model.version:
+    model, key = tools.model, f"fit/{tools.model.key}"
+    if face.fit is not None and face.fit.model_key == model.key:
         return face.fit
     if key not in face.memo:
         names = [name for name in model.landmark_names.tolist() if name in face.points]
         places = np.array([face.points[name] for name in names])
         start = start_fit(model, procrustes(model.mean[model.landmark_numbers(names)], places))
-        pins = Pins(names, places, np.eye(3), np.full(places.shape, GIVEN_ERROR / 2))
+        constraints = LandmarkConstraints(
+            names, places, np.eye(3), np.full(places.shape, GIVEN_ERROR / 2)
+        )
         mesh = cylinder.grid_mesh(face.measured_radius if face.metric else face.radius)
         tree = build_tree(even_points(mesh, SPACING))
-        face.memo[key] = fit_head(model, tree, start, FINE, spacing=SPACING, pins=pins)
+        face.memo[key] = fit_head(
+            model, tree, start, FINE, spacing=SPACING, constraints=constraints
+        )
     return face.memo[key]
 
 
@@ -37,7 +41,7 @@ def pose_and_weights(face: AlignedFace, tools: Tools) -> tuple[Array, Array]:
 
 def _describe(face: AlignedFace, tools: Tools) -> Array:
     fit = fit_of(face, tools)
-    return np.r_[fit.pose.ravel(), fit.weights]
+    return np.r_[fit.pose.ravel(), fit.coefficients]
 
 
 HEAD = Descriptor("head", 1, _describe)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from scan3d.align.rigid import slide
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.methods.base import Descriptor, Many, Tools
-from scan3d.methods.normal_map import normal_map, rigid_weights
+from scan3d.methods.normal_map import normal_map
+from scan3d.model.grids import rigid_weights
 from scan3d.surface import cylinder
+from scan3d.surface.icp import point_to_plane_icp
 from scan3d.surface.tree import build_tree
 
 STEP = 2  # cells between a gallery face's points
@@ -25,7 +26,7 @@ def score(probe: AlignedFace, many: Many) -> Array:
         radius[::STEP, ::STEP] = row.reshape(radius[::STEP, ::STEP].shape)
         if many.metric[i]:
             tree = build_tree(cylinder.wrap(radius)[np.isfinite(radius)])
-            fit = slide(
+            fit = point_to_plane_icp(
                 points[used], normals[used], tree, np.eye(4), 3.0, weights=weights[used], steps=4
             )
             if fit.overlap > LEAST_OVERLAP:

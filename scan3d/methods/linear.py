@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align.fit import prior_variances, sample_surface, surface_slopes
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import dot
 from scan3d.methods.base import Tools
 from scan3d.methods.head import fit_of
+from scan3d.model.gauss_newton import prior_variances, sample_surface, surface_jacobian
 
 SAMPLES = 1800  # twice as many tell no more
 EXPRESSION_DOUBT = 4.0  # on the fit's variances: what it took for expression may be identity
@@ -36,22 +36,26 @@ class Linear:
     @classmethod
     def of(cls, face: AlignedFace, tools: Tools) -> "Linear":
         model, fit, e = tools.model, fit_of(face, tools), len(tools.model.expression)
-        points, normals = (part[:SAMPLES] for part in sample_surface(model, fit.weights))
-        used = np.flatnonzero(fit.trust[:SAMPLES] > 0.05)
+        points, normals = (part[:SAMPLES] for part in sample_surface(model, fit.coefficients))
+        used = np.flatnonzero(fit.inlier_weights[:SAMPLES] > 0.05)
         motions = model.sample_modes[used, :, :e]
-        moved = np.linalg.norm(motions @ fit.weights[:e].astype(np.float32), axis=1)
+        moved = np.linalg.norm(motions @ fit.coefficients[:e].astype(np.float32), axis=1)
         trust = (
-            np.sqrt(fit.trust[used]) * (1 + model.rigidity[used]) / (1 + (moved / MOVED_SKIN) ** 2)
+            np.sqrt(fit.inlier_weights[used])
+            * (1 + model.rigidity[used])
+            / (1 + (moved / MOVED_SKIN) ** 2)
         )
         return cls(
             points=fit.targets[used],
             motions=motions.reshape(-1, e),
-            slopes=surface_slopes(model.sample_modes, points, normals, len(fit.weights))[used],
+            slopes=surface_jacobian(model.sample_modes, points, normals, len(fit.coefficients))[
+                used
+            ],
             gaps=dot(fit.targets[used] - points[used], normals[used]),
-            weights=fit.weights,
+            weights=fit.coefficients,
             trust=trust,
             nuisance=np.r_[
-                np.full(6, FREE), EXPRESSION_DOUBT * prior_variances(model, fit.weights)[:e]
+                np.full(6, FREE), EXPRESSION_DOUBT * prior_variances(model, fit.coefficients)[:e]
             ],
             noise=face.quality.noise,
         )

@@ -8,15 +8,17 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Portrait
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.methods.base import Tools
 from scan3d.methods.head import pose_and_weights
-from scan3d.photo.anchors import mesh_anchors
-from scan3d.photo.find import PRESENT, follow, square_around
-from scan3d.photo.lift import lift, mean_chart
+from scan3d.model.anchors import mesh_anchors
+from scan3d.model.grids import mean_chart
+from scan3d.photo.detector import PRESENT, follow, square_around
+from scan3d.photo.lift import lift
 from scan3d.photo.networks import Pyramid
 from scan3d.photo.render import front_view, render
 from scan3d.surface import cylinder
+from scan3d.surface.bilinear import bilinear
 
 SIZE = 300  # pixels of a scan's own portrait
 
@@ -27,15 +29,17 @@ class Look(NamedTuple):
 
 
 def look_of(face: AlignedFace, tools: Tools) -> Look:
-    key = f"look/{tools.model.version}"
+    key = f"look/{tools.model.key}"
     if key not in face.memo:
         model, (pose, weights) = tools.model, pose_and_weights(face, tools)
         colours, square = lift(model, portrait_of(face, tools), pose, weights, mean_chart(model))
         if face.metric:
             cells = (
-                mean_chart(model).interpolate(move(pose, model.vertices(weights))).reshape(-1, 3)
+                mean_chart(model)
+                .interpolate(transformed(pose, model.vertices(weights)))
+                .reshape(-1, 3)
             )
-            kept = cylinder.look_up(np.isfinite(face.radius), cylinder.unwrap(cells)[0]) > 0.9
+            kept = bilinear(np.isfinite(face.radius), cylinder.unwrap(cells)[0]) > 0.9
             square = square * kept.reshape(square.shape)
         face.memo[key] = Look(colours, square)
     return face.memo[key]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align.rigid import slide
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import transformed, unit
 from scan3d.surface import cylinder
 from scan3d.surface.geodesics import Geodesics
+from scan3d.surface.icp import point_to_plane_icp
 from scan3d.surface.tree import build_tree
 
 DISTANCES = (
@@ -73,8 +73,8 @@ def asymmetry(face: AlignedFace) -> Measure:
     if len(points) < 500:
         return Measure(np.nan, True)
     mirrored = points * (-1, 1, 1)
-    pose = slide(mirrored[::9], None, build_tree(points), np.eye(4), 4.0).transform
-    gaps = cylinder.height_above(face.measured_radius, move(pose, mirrored))
+    pose = point_to_plane_icp(mirrored[::9], None, build_tree(points), np.eye(4), 4.0).transform
+    gaps = cylinder.height_above(face.measured_radius, transformed(pose, mirrored))
     return Measure(float(np.nanmean(np.abs(gaps))), not face.metric or face.quality.coverage < 0.7)
 
 

@@ -1,8 +1,5 @@
 """Normal maps (Abate, Nappi, Ricciardi and Sabatino 2005)."""
 
-from functools import cache
-
-import cv2
 import numpy as np
 
 from scan3d.clean.filters import gaussian
@@ -10,7 +7,7 @@ from scan3d.core.arrays import Array, kernel
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import dot, unit
 from scan3d.methods.base import Descriptor, Many, Tools
-from scan3d.model.head import HeadModel
+from scan3d.model.grids import rigid_weights
 from scan3d.surface import cylinder
 from scan3d.surface.normals import grid_normals
 
@@ -44,18 +41,6 @@ def score(probe: AlignedFace, many: Many) -> Array:
     alike, overlap = np.transpose(sums, (2, 0, 1))
     shares = np.where(overlap > LEAST_OVERLAP * weights.sum(), alike / overlap.clip(1e-9), np.nan)
     return np.log(np.fmax.reduce(shares) + 1e-3)
-
-
-@cache
-def rigid_weights(model: HeadModel) -> Array:
-    """For each cell of the grid, how little expressions move it; 0 off the face."""
-    sums = np.zeros((*cylinder.SHAPE, 2), np.float32)
-    row, column = cylinder.cells(model.samples)
-    np.add.at(sums, (row, column), np.c_[model.rigidity + 0.1, np.ones(len(row))])
-    sums = cv2.GaussianBlur(sums, (0, 0), 2.5)
-    return np.where(sums[..., 1] > 0.03, sums[..., 0] / sums[..., 1].clip(0.03), 0).astype(
-        np.float32
-    )
 
 
 def _measured(face: AlignedFace) -> Array:

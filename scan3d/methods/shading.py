@@ -8,20 +8,21 @@ from functools import cache
 
 import numpy as np
 
-from scan3d.align.fit import sample_surface
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Portrait, View
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import transformed, unit
 from scan3d.methods.base import Descriptor, Many, Tools, best_few
 from scan3d.methods.head import pose_and_weights
 from scan3d.methods.normal_map import normal_map
+from scan3d.model.anchors import mesh_anchors
+from scan3d.model.gauss_newton import sample_surface
 from scan3d.model.head import HeadModel
-from scan3d.photo.anchors import mesh_anchors
-from scan3d.photo.camera_fit import CAMERA, facing, nudged, pixel_slopes
-from scan3d.photo.light import bare_skin, earlier_neighbours, fit_light, log_brightness, sample
-from scan3d.photo.shades import fit_shades
+from scan3d.photo.camera_fit import VIEW_PARAMETERS, facing, pixel_jacobian, updated_view
+from scan3d.photo.light import earlier_neighbours, fit_light, log_brightness, skin_weights
+from scan3d.photo.photometric_fit import photometric_fit
 from scan3d.surface import cylinder
+from scan3d.surface.bilinear import bilinear
 
 GRAZING = 0.3  # cosine to the camera
 SHORT_LIST = 2000  # beyond so many faces, landmarks choose whose shades are tried
@@ -56,15 +57,15 @@ def camera_and_light(probe: AlignedFace, face: AlignedFace, tools: Tools) -> tup
         SKIN.of(face, tools),
         _by_landmarks(probe, tools, ANCHORS.of(face, tools)[None])[1],
     )
-    view = nudged(
+    view = updated_view(
         view,
         _by_shades(probe, tools, [skin[None], _yardsticks(tools.model)[1][-1:]], start[[0, 0]])[1][
             0
         ],
     )
     points, normals = np.split(np.nan_to_num(skin.reshape(-1, 6)), 2, axis=1)
-    brightness = sample(log_brightness(portrait, 1.0), view.project(points))[:, 0]
-    weights = bare_skin(tools.model) * (facing(view, points, normals) > GRAZING)
+    brightness = np.nan_to_num(bilinear(log_brightness(portrait, 1.0), view.project(points))[:, 0])
+    weights = skin_weights(tools.model) * (facing(view, points, normals) > GRAZING)
     return view.of(np.linalg.inv(pose)), fit_light(normals @ pose[:3, :3].T, brightness, weights)
 
 
@@ -86,7 +87,7 @@ def _by_landmarks(probe: AlignedFace, tools: Tools, rows: Array) -> tuple[Array,
     trust = (facing(view, own, anchors.normals) > 0) / errors
     faces = rows.reshape(len(rows), -1, 3) + (acting - anchors.mean)
     misses = ((seen - view.project(faces)) / view.scale * trust[:, None]).reshape(len(rows), -1)
-    slopes = (pixel_slopes(view, own) * trust[:, None, None]).reshape(-1, CAMERA)
+    slopes = (pixel_jacobian(view, own) * trust[:, None, None]).reshape(-1, VIEW_PARAMETERS)
     changes = np.linalg.solve(
         slopes.T @ slopes + np.diag([1e-6] * 6 + [2000]), slopes.T @ misses.T
     ).T
@@ -98,7 +99,7 @@ def _by_shades(
 ) -> tuple[Array, Array]:
     model, (portrait, view) = tools.model, _seen(probe, tools)
     points, normals = sample_surface(model, pose_and_weights(probe, tools)[1])
-    trust = bare_skin(model) * (0.5 + model.rigidity) * (facing(view, points, normals) > GRAZING)
+    trust = skin_weights(model) * (0.5 + model.rigidity) * (facing(view, points, normals) > GRAZING)
     trust *= portrait.shows(view.project(points))
     used = np.flatnonzero(trust)
     if len(used) < 100:
@@ -108,7 +109,7 @@ def _by_shades(
         [rows.reshape(len(rows), -1, 6).take(used, axis=1) for rows in groups]
     )
     places = np.searchsorted(used, before).clip(None, len(used) - 1)
-    return fit_shades(
+    return photometric_fit(
         portrait, view, surfaces, np.minimum(trust[used], trust[before]), places, starts
     )
 
@@ -128,10 +129,10 @@ def _skin(face: AlignedFace, tools: Tools) -> Array:
     """The measured surface and its normals at the model's samples, in the model's frame."""
     pose, weights = pose_and_weights(face, tools)
     points, across = sample_surface(tools.model, weights)
-    heights = cylinder.height_above(face.measured_radius, move(pose, points))
+    heights = cylinder.height_above(face.measured_radius, transformed(pose, points))
     points = points - across * np.where(np.abs(heights) < 3, heights, np.nan)[:, None]
-    pixels, smooth = cylinder.unwrap(move(pose, points))[0], normal_map(face, blur=0.4)
-    normals = np.stack([cylinder.look_up(part, pixels) for part in np.moveaxis(smooth, -1, 0)], 1)
+    pixels, smooth = cylinder.unwrap(transformed(pose, points))[0], normal_map(face, blur=0.4)
+    normals = np.stack([bilinear(part, pixels) for part in np.moveaxis(smooth, -1, 0)], 1)
     return np.c_[points, unit(normals) @ pose[:3, :3]]
 
 

@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve, eigh
 
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import move, turn
+from scan3d.core.pose import rotation_matrix, transformed
 from scan3d.methods.base import Descriptor, Many, Tools, best_few
 from scan3d.methods.head import pose_and_weights
 from scan3d.methods.linear import Linear
@@ -116,9 +116,9 @@ class _SecondPass:
         for patience in PATIENCE:
             points = (
                 linear.points - (linear.motions @ change[6:free]).reshape(-1, 3) - change[3:6]
-            ) @ turn(change[:3])
+            ) @ rotation_matrix(change[:3])
             misses = (
-                cylinder.height_above(radius, move(pose, points))
+                cylinder.height_above(radius, transformed(pose, points))
                 - linear.slopes[:, free:] @ change[free:]
             )
             both, misses, explained = (

@@ -6,10 +6,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from scan3d.clean.holes import spread
+from scan3d.clean.holes import inpaint
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh
 from scan3d.methods.base import Descriptor, Many, Tools
 from scan3d.methods.head import pose_and_weights
@@ -119,11 +119,13 @@ def _variation() -> tuple[Array, Array, Array]:
 def _at_rest(face: AlignedFace, tools: Tools) -> Array:
     """The grid with no gaps, and an open mouth closed, so that no path has to go round."""
     pose, weights = pose_and_weights(face, tools)
-    head = -cylinder.draw(move(pose, tools.model.vertices(weights)), tools.model.triangles).depth
+    head = -cylinder.draw(
+        transformed(pose, tools.model.vertices(weights)), tools.model.triangles
+    ).depth
     radius = np.where(
         face.measured,
         face.radius,
-        spread(head) + np.nan_to_num(spread(face.measured_radius - head)),
+        inpaint(head) + np.nan_to_num(inpaint(face.measured_radius - head)),
     )
     mouth = np.zeros(cylinder.SHAPE, np.uint8)
     outline = cylinder.unwrap(
@@ -131,7 +133,7 @@ def _at_rest(face: AlignedFace, tools: Tools) -> Array:
     )[0]
     cv2.fillConvexPoly(mouth, outline.round().astype(np.int32), 1)
     return cv2.GaussianBlur(
-        spread(np.where(cv2.dilate(mouth, np.ones((3, 3))), np.nan, radius)), (0, 0), 1.0
+        inpaint(np.where(cv2.dilate(mouth, np.ones((3, 3))), np.nan, radius)), (0, 0), 1.0
     )
 
 

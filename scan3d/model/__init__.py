@@ -1,1 +1,1 @@
-"""The head model, and the scanner simulated on it."""
+"""The head model, the networks, and their loading."""

@@ -102,7 +102,7 @@ class HeadModel:
         return 1 / (1 + (motion / np.quantile(motion, 0.5)) ** 4)
 
     @cached_property
-    def version(self) -> str:
+    def key(self) -> str:
         """Changes whenever the model does, so that cached descriptors are rebuilt."""
         key = content_key(self)[:12]
         return STORED_AS.get(key, key)

@@ -5,22 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.align.fit import prior_variances, solve_step, surface_slopes
 from scan3d.core.arrays import Array
 from scan3d.core.photo import View
-from scan3d.core.pose import dot, motion, move, nearest_rotation, turn, unit
+from scan3d.core.pose import (
+    dot,
+    nearest_rotation,
+    rigid_transform,
+    rotation_matrix,
+    transformed,
+    unit,
+)
+from scan3d.model.anchors import Anchors, mesh_anchors
+from scan3d.model.gauss_newton import gauss_newton_step, prior_variances, surface_jacobian
 from scan3d.model.head import HeadModel
-from scan3d.photo.anchors import Anchors
 
 USUAL_NEARNESS = 1 / 900
 NEARNESS_SPREAD = 1 / 8000  # held tight: the mesh network draws every face as if it were close
 IDENTITY_MODES = 80  # a photo says nothing about the others
-CAMERA = 7  # parameters: turn (3), shift (2), scale, nearness
+VIEW_PARAMETERS = 7  # parameters: turn (3), shift (2), scale, nearness
+MESH_DOUBT = 2.5  # the network's errors go together, so each point says less than it seems to
 HIDDEN = -0.1  # cosine to the camera, below which a point is the network's guess
 
 
 @dataclass(frozen=True, eq=False)
-class Clues:
+class Observations:
     """Where anchors are seen along some directions of a picture."""
 
     anchors: Anchors
@@ -35,12 +43,14 @@ def first_view(points: Array, pixels: Array, centre: float) -> View:
     scale = float(np.linalg.norm(affine[:, :3], axis=1).mean())
     rows = affine[:, :3] / scale
     rotation = nearest_rotation(np.vstack([rows, np.cross(*rows)]))
-    return View(motion(rotation, np.r_[affine[:, 3] / scale, 0]), scale, USUAL_NEARNESS, centre)
+    return View(
+        rigid_transform(rotation, np.r_[affine[:, 3] / scale, 0]), scale, USUAL_NEARNESS, centre
+    )
 
 
 def fit_views(
     model: HeadModel,
-    clues: Sequence[Sequence[Clues]],
+    clues: Sequence[Sequence[Observations]],
     views: Sequence[View],
     weights: Array,
     *,
@@ -53,7 +63,7 @@ def fit_views(
     """
     views, weights, e = list(views), weights.copy(), len(model.expression)
     count, shared = len(views), min(IDENTITY_MODES, len(model.identity))
-    free = (CAMERA - 1) * count
+    free = (VIEW_PARAMETERS - 1) * count
     for step in range(steps):
         rows = []
         for i, (view, own) in enumerate(zip(views, clues)):
@@ -61,7 +71,7 @@ def fit_views(
                 i * 6 : i * 6 + 6, free + i, free + count + e * i + np.arange(e), -shared:0
             ]
             for clue in own:
-                slopes, gaps, precision = clue_rows(
+                slopes, gaps, precision = linearise(
                     clue, view, weights[i], e + shared, patient=step < 2
                 )
                 wide = np.zeros((len(gaps), free + count * (1 + e) + shared), np.float32)
@@ -80,9 +90,9 @@ def fit_views(
             np.full(count, (1000 * NEARNESS_SPREAD) ** 2), np.ravel(acting), np.ones(shared)
         ]
         slopes, gaps, precision = map(np.concatenate, zip(*rows))
-        change = solve_step(slopes, gaps, precision, values, variances)
+        change = gauss_newton_step(slopes, gaps, precision, values, variances)
         views = [
-            nudged(view, np.r_[change[6 * i : 6 * i + 6], change[free + i]])
+            updated_view(view, np.r_[change[6 * i : 6 * i + 6], change[free + i]])
             for i, view in enumerate(views)
         ]
         weights[:, :e] += change[free + count : -shared].reshape(count, e)
@@ -90,12 +100,12 @@ def fit_views(
     return views, weights
 
 
-def view_slopes(view: View, points: Array, directions: Array) -> tuple[Array, Array]:
+def view_jacobian(view: View, points: Array, directions: Array) -> tuple[Array, Array]:
     """How far points (n, 3) move in mm along `directions` (n, 2) of the picture.
 
     The first result (n, 7) is for the parameters of `nudged`, the second (n, 3) for the points.
     """
-    seen = move(view.pose, points)
+    seen = transformed(view.pose, points)
     grown = 1 / (1 - view.nearness * seen[:, 2:])
     across = directions * (1, -1) * grown
     outward = dot(across, seen[:, :2])[:, None]
@@ -109,15 +119,19 @@ def view_slopes(view: View, points: Array, directions: Array) -> tuple[Array, Ar
     return slopes, axes @ view.pose[:3, :3]
 
 
-def pixel_slopes(view: View, points: Array) -> Array:
+def pixel_jacobian(view: View, points: Array) -> Array:
     """(n, 2, 7): mm to the right and down for each parameter of the view."""
     directions = np.tile(np.eye(2), (len(points), 1))
-    return view_slopes(view, points.repeat(2, axis=0), directions)[0].reshape(-1, 2, CAMERA)
+    return view_jacobian(view, points.repeat(2, axis=0), directions)[0].reshape(
+        -1, 2, VIEW_PARAMETERS
+    )
 
 
-def nudged(view: View, change: Array) -> View:
+def updated_view(view: View, change: Array) -> View:
     """Turned (3) about the face's origin, shifted (2), scaled by a log, and nearer by 1/metres."""
-    pose = motion(turn(change[:3]) @ view.pose[:3, :3], view.pose[:3, 3] + (*change[3:5], 0))
+    pose = rigid_transform(
+        rotation_matrix(change[:3]) @ view.pose[:3, :3], view.pose[:3, 3] + (*change[3:5], 0)
+    )
     nearness = float(np.clip(view.nearness + change[6] / 1000, 0, 1 / 200))
     return View(pose, view.scale * float(np.exp(change[5].clip(-1, 1))), nearness, view.centre)
 
@@ -127,8 +141,8 @@ def facing(view: View, points: Array, normals: Array) -> Array:
     return dot(normals, unit(view.viewpoint - points))
 
 
-def clue_rows(
-    clue: Clues, view: View, weights: Array, count: int, *, patient: bool = False
+def linearise(
+    clue: Observations, view: View, weights: Array, count: int, *, patient: bool = False
 ) -> tuple[Array, Array, Array]:
     """Slopes for the view and `count` modes, gaps, and precision. `patient` trusts outliers."""
     points, errors, modes = clue.anchors.at(weights), clue.errors, clue.anchors.modes
@@ -141,6 +155,11 @@ def clue_rows(
             a.repeat(2, axis=0) for a in (points, errors, modes[..., :count], misses)
         )
     gaps = dot(misses, directions)
-    camera, axes = view_slopes(view, points, directions)
-    slopes = np.c_[camera, surface_slopes(modes, points, axes, count)[:, 6:]]
+    camera, axes = view_jacobian(view, points, directions)
+    slopes = np.c_[camera, surface_jacobian(modes, points, axes, count)[:, 6:]]
     return slopes, gaps, 1 / (errors**2 + (0 if patient else gaps**2))
+
+
+def mesh_observations(model: HeadModel, mesh: Array) -> Observations:
+    anchors, errors = mesh_anchors(model)
+    return Observations(anchors, mesh, MESH_DOUBT * errors)

@@ -19,7 +19,7 @@ class Frontal:
 
 def frontal_picture(model: HeadModel, face: AlignedFace, size: int) -> Frontal:
     assert face.portrait is not None and face.fit is not None
-    pose, weights, view = face.fit.pose, face.fit.weights, front_view(size)
+    pose, weights, view = face.fit.pose, face.fit.coefficients, front_view(size)
     vertices = model.vertices(weights)
     on_head = above_neck(model.mean[model.triangles]).all(1)
     chart = draw(vertices, model.triangles[on_head], view.of(pose))

@@ -7,11 +7,10 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
-from scan3d.core.pose import move, unit
+from scan3d.core.pose import transformed, unit
+from scan3d.model.anchors import mesh_anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.anchors import mesh_anchors
 from scan3d.photo.camera_fit import facing
-from scan3d.surface import cylinder
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import Raster, rasterise
 
@@ -46,7 +45,10 @@ def lift(
     `pose` takes the model's frame to the face frame.
     """
     vertices, view = model.vertices(weights), portrait.view.of(pose)
-    pixels, depth = pixels_of(model, portrait, pose, weights), -move(view.pose, vertices)[:, 2]
+    pixels, depth = (
+        pixels_of(model, portrait, pose, weights),
+        -transformed(view.pose, vertices)[:, 2],
+    )
     square = facing(view, vertices, unit(vertex_normals(vertices, model.triangles)))
     x, y, cell_depth, cell_square = np.moveaxis(
         chart.interpolate(np.c_[pixels, depth, square]), -1, 0
@@ -78,12 +80,6 @@ def _backdrop(pixels: Array, head: Array) -> Array:
     )
     labels = cv2.connectedComponents(alike.view(np.uint8))[1]
     return alike & np.isin(labels, labels[alike & ~head])
-
-
-@cache
-def mean_chart(model: HeadModel) -> Raster:
-    """The mean head on the grid: on this chart, each feature of every face has the same cell."""
-    return cylinder.draw(model.mean.astype(float), model.triangles)
 
 
 @cache

@@ -28,14 +28,6 @@ def log_brightness(portrait: Portrait, blur: float) -> Array:
     return np.dstack([level, across * scale, down * scale]).astype(np.float32)
 
 
-def sample(image: Array, pixels: Array) -> Array:
-    """Bilinear values of an image at pixels (n, 2)."""
-    # OpenCV takes no map longer than 32767, so the list is folded.
-    folded = np.resize(pixels.astype(np.float32), (len(pixels) // 1024 + 1, 1024, 2))
-    values = cv2.remap(image, folded, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return values.reshape(-1, *image.shape[2:])[: len(pixels)]
-
-
 def fit_light(normals: Array, brightness: Array, weights: Array) -> Array:
     """The 9 coefficients that best explain log brightness (n,), discounting what they cannot."""
     terms, robust = harmonics(normals), weights
@@ -52,7 +44,7 @@ def fit_light(normals: Array, brightness: Array, weights: Array) -> Array:
 
 
 @cache
-def bare_skin(model: HeadModel) -> Array:
+def skin_weights(model: HeadModel) -> Array:
     """For each sample, how sure it is (0 to 1) to be plain skin: no lip, brow, eye or hair."""
     painted = model.at_samples(model.albedo.max(0)[:, None])[:, 0] > 0.15
     gaps = np.sqrt(_squares(model.samples, model.samples[painted]).min(1))
@@ -63,7 +55,7 @@ def bare_skin(model: HeadModel) -> Array:
 def earlier_neighbours(model: HeadModel) -> Array:
     """For each sample, the nearest bare one before it. Skin colour cancels between the two."""
     squares = _squares(model.samples, model.samples)
-    squares[:, bare_skin(model) < 0.5] = np.inf
+    squares[:, skin_weights(model) < 0.5] = np.inf
     squares[~np.tri(len(squares), k=-1, dtype=bool)] = np.inf
     return squares.argmin(1)
 

@@ -1,16 +1,13 @@
 """MediaPipe's face detector and face mesh, run on a turned square of a picture."""
 
-import threading
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.model.networks import run_mediapipe
 
-DATA = Path(__file__).parent / "data"
 DETECTOR_SIDE, MESH_SIDE = 128, 192
 CELL_CENTRES = np.vstack(
     [
@@ -20,7 +17,6 @@ CELL_CENTRES = np.vstack(
         for cells, each in ((16, 2), (8, 6))
     ]
 )
-_running = threading.Lock()  # a network keeps its input between two calls
 
 
 class Square(NamedTuple):
@@ -62,7 +58,9 @@ class Pyramid:
 def detect(picture: Pyramid, square: Square, least: float) -> list[Detection]:
     """The faces in a square whose confidence is at least `least`, surest first."""
     crop = picture.crop(square, DETECTOR_SIDE) / np.float32(127.5) - 1
-    boxes, logits = _run("face_detection_short_range", crop, ("regressors", "classificators"))
+    boxes, logits = run_mediapipe(
+        "face_detection_short_range", crop, ("regressors", "classificators")
+    )
     sure = np.flatnonzero(logits.ravel() > least)
     boxes, logits = boxes.reshape(-1, 8, 2)[sure].astype(float), logits.ravel()[sure]
     placing, found = square.placing(DETECTOR_SIDE), []
@@ -86,18 +84,6 @@ def detect(picture: Pyramid, square: Square, least: float) -> list[Detection]:
 def face_mesh(picture: Pyramid, square: Square) -> tuple[Array, float]:
     """The 468 points (468, 2) of the face that fills a square, and the logit that there is one."""
     crop = picture.crop(square, MESH_SIDE, border=cv2.BORDER_REPLICATE) / np.float32(255)
-    points, presence = _run("face_landmark", crop, ("conv2d_21", "conv2d_31"))
+    points, presence = run_mediapipe("face_landmark", crop, ("conv2d_21", "conv2d_31"))
     placing = square.placing(MESH_SIDE)
     return (points.reshape(-1, 3)[:, :2] - 0.5) @ placing[:, :2].T + placing[:, 2], presence.item()
-
-
-def _run(name: str, image: Array, outputs: tuple[str, ...]) -> list[Array]:
-    with _running:
-        network = _network(name)
-        network.setInput(np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32))
-        return [np.array(output) for output in network.forward(outputs)]
-
-
-@cache
-def _network(name: str) -> Any:
-    return cv2.dnn.readNetFromTFLite(np.fromfile(DATA / f"{name}.tflite", np.uint8))

@@ -7,10 +7,10 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import View
-from scan3d.core.pose import head_angles, head_rotation, motion, unit
+from scan3d.core.pose import head_angles, head_rotation, rigid_transform, unit
+from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.anchors import Anchors
-from scan3d.photo.camera_fit import USUAL_NEARNESS, Clues, fit_views
+from scan3d.photo.camera_fit import USUAL_NEARNESS, Observations, fit_views
 
 PROFILE_YAW = 84.0
 EAR = np.array([74.0, 18.0, -112.0])  # the left tragus
@@ -40,7 +40,7 @@ def fit_profile(model: HeadModel, pixels: Array, points: Array) -> tuple[View, A
     near = 0 if side > 0 else 1
     ear = np.linalg.norm(model.mean - EAR * (-side, 1, 1), axis=1).argmin()
     numbers = np.r_[model.landmark_numbers([*["pu_r", "pu_l"][::side], "prn", "sto"]), ear]
-    marks = Clues(
+    marks = Observations(
         Anchors.at_vertices(model, numbers), points[[near, near, 2, 3, 4 + near]], POINT_ERRORS
     )
     view = _side_view(marks, side, (len(pixels) - 1) / 2)
@@ -62,10 +62,10 @@ def _turned_back(view: View) -> View:
     """An outline hardly shows yaw, and a fit that overshoots would hide the eye."""
     yaw, pitch, roll = head_angles(view.pose[:3, :3])
     rotation = head_rotation(np.clip(yaw, -PROFILE_YAW, PROFILE_YAW), pitch, roll)
-    return replace(view, pose=motion(rotation, view.pose[:3, 3]))
+    return replace(view, pose=rigid_transform(rotation, view.pose[:3, 3]))
 
 
-def _side_view(marks: Clues, side: int, centre: float) -> View:
+def _side_view(marks: Observations, side: int, centre: float) -> View:
     rotation = head_rotation(side * PROFILE_YAW, 0, 0)
     own, seen = (
         (marks.anchors.mean @ rotation.T)[:, :2] @ (1, 1j),
@@ -77,13 +77,16 @@ def _side_view(marks: Clues, side: int, centre: float) -> View:
     shift = (seen.mean() - factor * own.mean()) / abs(factor)
     rotation = head_rotation(0, 0, np.degrees(np.angle(factor))) @ rotation
     return View(
-        motion(rotation, np.array([shift.real, shift.imag, 0])), abs(factor), USUAL_NEARNESS, centre
+        rigid_transform(rotation, np.array([shift.real, shift.imag, 0])),
+        abs(factor),
+        USUAL_NEARNESS,
+        centre,
     )
 
 
 def _outline(
     model: HeadModel, view: View, weights: Array, colours: Array, side: int, reach: float
-) -> tuple[Clues, float]:
+) -> tuple[Observations, float]:
     """Where the face's front edge is: the smoothest path of change from the background."""
     vertices = model.vertices(weights)
     seen = view.project(vertices)
@@ -122,7 +125,7 @@ def _outline(
     strength = drop[np.arange(len(path)), path]
     found = places[:, 2:-2][np.arange(len(path)), path]
     errors = 1.0 / strength.clip(0.05, 0.6) * 0.6 + reach / 10
-    return Clues(Anchors.at_vertices(model, numbers), found, errors, outward), float(
+    return Observations(Anchors.at_vertices(model, numbers), found, errors, outward), float(
         np.median(strength)
     )
 

@@ -5,22 +5,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from scan3d.align.fit import sample_surface, solve_step
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Portrait
-from scan3d.model.head import HeadModel
-from scan3d.photo.anchors import Anchors
-from scan3d.photo.camera_fit import IDENTITY_MODES, Clues, facing, fit_views, view_slopes
+from scan3d.core.pose import transformed
+from scan3d.core.scan import Mesh, Texture
+from scan3d.model.anchors import Anchors
+from scan3d.model.expressions import expression_weights
+from scan3d.model.gauss_newton import gauss_newton_step, sample_surface
+from scan3d.model.grids import mean_chart
+from scan3d.model.head import HeadModel, above_neck
+from scan3d.photo.camera_fit import (
+    IDENTITY_MODES,
+    Observations,
+    facing,
+    fit_views,
+    mesh_observations,
+    view_jacobian,
+)
+from scan3d.photo.lift import lift
 from scan3d.photo.light import (
-    bare_skin,
     earlier_neighbours,
     fit_light,
     harmonics,
     log_brightness,
-    sample,
+    skin_weights,
 )
-from scan3d.photo.process import face_of, mesh_clues
+from scan3d.photo.pipeline import face_of
+from scan3d.photo.render import seen_well, whole_texture
+from scan3d.surface import cylinder
+from scan3d.surface.bilinear import bilinear
+from scan3d.surface.topology import keep_vertices, subdivided, with_midpoints
 
 ROUNDS = 4
 SHADE_ERROR = 0.06  # of log brightness between neighbouring samples, of which there are thousands
@@ -36,7 +51,7 @@ def joint_fit(
     for face in faces:
         assert face.portrait is not None and face.fit is not None
         portraits.append(replace(face.portrait, view=face.portrait.view.of(face.fit.pose)))
-        weights.append(face.fit.weights)
+        weights.append(face.fit.coefficients)
     rows, e = np.array(weights), len(model.expression)
     if len(faces) > 1:
         clues = [[_clues(model, portrait, row)] for portrait, row in zip(portraits, rows)]
@@ -51,13 +66,49 @@ def joint_fit(
     ]
 
 
-def _clues(model: HeadModel, portrait: Portrait, weights: Array) -> Clues:
+def textured_mesh(
+    model: HeadModel,
+    faces: Sequence[AlignedFace],
+    *,
+    expression: str | None,
+    age: float,
+    weight: float,
+) -> Mesh:
+    """The first face's head, edited, in the colours of all the photos."""
+    fit = faces[0].fit
+    assert fit is not None
+    coefficients = fit.coefficients.copy()
+    if expression is not None:
+        coefficients[: len(model.expression)] = expression_weights(model, expression)
+    vertices = transformed(fit.pose, model.edited(coefficients, age, weight))
+    vertices, triangles, ends = subdivided(vertices, model.triangles)
+    mean = with_midpoints(model.mean, ends)
+    uv = (cylinder.unwrap(mean)[0] + 0.5) / cylinder.SHAPE[::-1] * (1, -1) + (0, 1)
+    texture = Texture(_blended_texture(model, faces), uv[triangles])
+    mesh = Mesh(vertices, triangles, texture=texture, name=faces[0].name, unit="mm", metric=False)
+    on_chart = (np.abs(uv - 0.5) < (0.46, 0.5)).all(1)
+    return keep_vertices(mesh, on_chart & above_neck(mean))
+
+
+def _blended_texture(model: HeadModel, faces: Sequence[AlignedFace]) -> Array:
+    """On the mean head's chart, each cell mostly from the photo that saw it most squarely."""
+    maps = []
+    for face in faces:
+        assert face.portrait is not None and face.fit is not None
+        chart = mean_chart(model)
+        maps.append(lift(model, face.portrait, face.fit.pose, face.fit.coefficients, chart))
+    colours, cosines = map(np.array, zip(*maps))
+    weights = (cosines[..., None] ** 6 + 1e-12).repeat(3, -1)
+    return whole_texture(np.average(colours, 0, weights), seen_well(cosines.max(0)))
+
+
+def _clues(model: HeadModel, portrait: Portrait, weights: Array) -> Observations:
     if len(portrait.mesh):
-        return mesh_clues(model, portrait.mesh)
+        return mesh_observations(model, portrait.mesh)
     midline = Anchors.at_vertices(
         model, np.flatnonzero((np.abs(model.mean[:, 0]) < 1) & (model.mean[:, 2] > -30))
     )
-    return Clues(
+    return Observations(
         midline, portrait.view.project(midline.at(weights)), np.full(len(midline.mean), 1.5)
     )
 
@@ -86,9 +137,10 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
         parts = []
         for portrait, image, row in zip(portraits, images, rows):
             view, (points, normals) = portrait.view, sample_surface(model, row)
-            level, slope = np.split(sample(image, view.project(points)), [1], axis=1)
+            sampled = np.nan_to_num(bilinear(image, view.project(points)))
+            level, slope = np.split(sampled, [1], axis=1)
             trust = (
-                bare_skin(model)
+                skin_weights(model)
                 * (facing(view, points, normals) > 0.3)
                 * portrait.shows(view.project(points))
             )
@@ -100,7 +152,7 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
                 )
                 / 1e-3
             )
-            sliding = view_slopes(view, points, slope)[1]
+            sliding = view_jacobian(view, points, slope)[1]
             slopes = (turning[:, None] @ tilts - sliding[:, None] @ model.sample_modes[..., modes])[
                 :, 0
             ]
@@ -113,7 +165,7 @@ def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) 
             )
             parts.append((slopes.astype(np.float32), gaps, precision))
         slopes, gaps, precision = map(np.concatenate, zip(*parts))
-        rows[:, modes] += solve_step(
+        rows[:, modes] += gauss_newton_step(
             slopes, gaps, precision, rows[0, modes] - start, np.ones(count)
         )
     return rows

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from scan3d.clean.holes import spread
+from scan3d.clean.holes import inpaint
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import View
-from scan3d.core.pose import motion, move, unit
+from scan3d.core.pose import rigid_transform, transformed, unit
 from scan3d.model.head import HeadModel
 from scan3d.photo.camera_fit import USUAL_NEARNESS
 from scan3d.photo.light import DARK, harmonics
@@ -22,13 +22,18 @@ LAMP = np.array([4.5, 0.2, 0.3, 0.9, 0, 0, 0, 0, 0])  # harmonics of a light fro
 
 def front_view(size: int) -> View:
     return View(
-        motion(np.eye(3), np.array([0.0, -8, 0])), size / FRAME, USUAL_NEARNESS, (size - 1) / 2
+        rigid_transform(np.eye(3), np.array([0.0, -8, 0])),
+        size / FRAME,
+        USUAL_NEARNESS,
+        (size - 1) / 2,
     )
 
 
 def draw(points: Array, triangles: Array, view: View) -> Raster:
     size = round(2 * view.centre + 1)
-    return rasterise(view.project(points), -move(view.pose, points)[:, 2], triangles, (size, size))
+    return rasterise(
+        view.project(points), -transformed(view.pose, points)[:, 2], triangles, (size, size)
+    )
 
 
 def render(face: AlignedFace, view: View, light: Array | None = None) -> Array:
@@ -93,4 +98,4 @@ def whole_texture(texture: Array, trust: Array) -> Array:
     )
     total = own + other + 1e-4 * trust[..., None]
     blend = (colours * (total - other) + borrowed * other) / np.where(total > 0, total, np.nan)
-    return np.nan_to_num(spread(blend)).clip(0, 255).astype(np.uint8)
+    return np.nan_to_num(inpaint(blend)).clip(0, 255).astype(np.uint8)

@@ -9,9 +9,9 @@ from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
 from scan3d.model.head import HeadModel
-from scan3d.photo.find import EYE_CORNERS, Found, find_faces
+from scan3d.photo.detector import EYE_CORNERS, Found, find_faces
 from scan3d.photo.networks import Pyramid, Square
-from scan3d.photo.process import CROP, CROP_PIXELS, align_found
+from scan3d.photo.pipeline import CROP, CROP_PIXELS, align_found
 from scan3d.photo.signature import Signature, signature_of
 
 # Of the mesh's points.

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from scan3d.core.arrays import Array, kernel
+from scan3d.core.arrays import Array
 from scan3d.core.scan import Mesh
+from scan3d.surface.bilinear import bilinear_with_gradient
 from scan3d.surface.raster import Raster, rasterise
 from scan3d.surface.topology import keep_triangles
 from scan3d.surface.triangulate import grid_triangles
@@ -68,33 +69,10 @@ def grid_mesh(radius: Array, colours: Array | None = None) -> Mesh:
     return keep_triangles(mesh, np.ones(len(triangles), bool))
 
 
-def look_up(image: Array, pixels: Array) -> Array:
-    """Bilinear values (n,) of a one-channel image at pixels (n, 2); NaN outside it."""
-    image = np.ascontiguousarray(image, dtype=np.float32)
-    return _bilinear(image, np.ascontiguousarray(pixels, dtype=float))[0]
-
-
 def height_above(radius: Array, points: Array) -> Array:
     """How far (n,) points lie outside the surface, along its normal; NaN where there is none."""
     pixels, own = unwrap(points)
-    under, across, down = _bilinear(np.ascontiguousarray(radius, dtype=np.float32), pixels)
+    under, across, down = bilinear_with_gradient(radius, pixels)
     return (own - under) / np.sqrt(
         1 + (across / (under * COLUMN_STEP)) ** 2 + (down / ROW_STEP) ** 2
     )
-
-
-@kernel
-def _bilinear(image: Array, pixels: Array) -> Array:
-    """Rows: the value, its slope to the right, and its slope downwards."""
-    result = np.full((3, len(pixels)), np.nan)
-    for i in range(len(pixels)):
-        x, y = pixels[i, 0], pixels[i, 1]
-        if 0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1:
-            column, row = int(x), int(y)
-            x, y = x - column, y - row
-            a, b = image[row, column], image[row, column + 1]
-            c, d = image[row + 1, column], image[row + 1, column + 1]
-            upper, lower = a + x * (b - a), c + x * (d - c)
-            result[0, i], result[2, i] = upper + y * (lower - upper), lower - upper
-            result[1, i] = (1 - y) * (b - a) + y * (d - c)
-    return result

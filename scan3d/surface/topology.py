@@ -84,3 +84,15 @@ def pieces(triangles: Array, vertex_count: int) -> Array:
     links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
     graph = coo_array((np.ones(len(links[0]), bool), links), shape=(vertex_count, vertex_count))
     return connected_components(graph, directed=False)[1]
+
+
+def subdivided(vertices: Array, triangles: Array) -> tuple[Array, Array, Array]:
+    """A smooth mesh four times as fine: vertices, triangles, and each new vertex's edge (e, 2)."""
+    finer, ends = split_edges(triangles, len(vertices))
+    midpoints = curved_midpoints(vertices, triangles, ends)
+    return np.vstack([vertices, midpoints]), finer, ends
+
+
+def with_midpoints(values: Array, ends: Array) -> Array:
+    """Vertex values (n, ...) of a mesh, extended to its subdivision."""
+    return np.concatenate([values, values[ends].mean(1)])

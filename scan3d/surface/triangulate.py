@@ -59,7 +59,7 @@ def grid_triangles(points: Array, longest: float = np.inf) -> Array:
 
 
 def _grid_mesh(scan: RangeImage) -> Mesh:
-    longest = DEPTH_EDGE * scan.pitch
+    longest = DEPTH_EDGE * scan.spacing
     colours = None if scan.colours is None else scan.colours.reshape(-1, 3)
     triangles = grid_triangles(scan.points, longest)
     mesh = Mesh(scan.points.reshape(-1, 3), triangles, colours=colours, **scan.provenance())

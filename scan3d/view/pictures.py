@@ -8,7 +8,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
-from scan3d.core.pose import head_rotation, motion, move, nearest_rotation, unit
+from scan3d.core.pose import head_rotation, nearest_rotation, rigid_transform, transformed, unit
 from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
 from scan3d.surface import cylinder
 from scan3d.surface.normals import grid_normals, vertex_normals
@@ -56,11 +56,13 @@ def portrait(face: AlignedFace, side: int = SIDE, *, landmarks: bool = True) -> 
         x, _, z = (0, 0, 1) if face.viewpoint is None else face.viewpoint
         yaw = np.degrees(np.arctan2(x, z))
         rotation = head_rotation(-yaw if abs(yaw) > SIDE_VIEW else 0, 0, 0)
-        turning = motion(rotation, rotation @ (0, 0, 40))
+        turning = rigid_transform(rotation, rotation @ (0, 0, 40))
         image = face_picture(
             (face.surface or cylinder.grid_mesh(face.measured_radius)).moved(turning), side=side
         )
-        places = {name: _front(move(turning, point), side) for name, point in face.points.items()}
+        places = {
+            name: _front(transformed(turning, point), side) for name, point in face.points.items()
+        }
     else:
         image = cv2.resize(face.portrait.pixels, (side, side), interpolation=cv2.INTER_AREA)
         places = {

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, error_curve, rates
 from scan3d.io.tables import table_bytes
 from scan3d.io.writer import write_results
-from scan3d.study.metrics import Rate, Trial, cumulative_match, error_curve, rates
 from scan3d.view.page import Html, card, page_bytes, picture, table, tag
 
 REPORT_FILES = PAGE, TABLE = "report.html", "report.csv"

@@ -5,7 +5,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Scan
 from scan3d.methods.base import Tools
 from scan3d.methods.difference import distance_map
@@ -21,7 +21,7 @@ def stages_picture(
     source: Scan | Photo, face: AlignedFace, stripes: Stripes, tools: Tools
 ) -> Array:
     pose, weights = pose_and_weights(face, tools)
-    head = Mesh(move(pose, tools.model.vertices(weights)), tools.model.triangles)
+    head = Mesh(transformed(pose, tools.model.vertices(weights)), tools.model.triangles)
     panels = {
         "input": pictures.input_picture(source, towards=face.transform[:3, :3]),
         "cleaned, with landmarks" if face.metric else "landmarks": pictures.portrait(face),

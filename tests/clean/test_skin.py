@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 import scan3d
 from scan3d import Cloud, Mesh, RangeImage
-from scan3d.core.pose import dot, move, unit
+from scan3d.core.pose import dot, transformed, unit
 from scan3d.surface.topology import keep_triangles
 
 PLACES = {  # beside which landmark, and which way it bulges
@@ -32,7 +32,7 @@ def swollen(person, place, height, radius):
 
 
 def missing(face, points):
-    return KDTree(face.mesh.points).query(move(face.transform, points))[0] > 0.5
+    return KDTree(face.mesh.points).query(transformed(face.transform, points))[0] > 0.5
 
 
 @pytest.mark.parametrize(("height", "radius"), [(15, 40), (25, 25)])

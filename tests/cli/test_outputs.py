@@ -156,5 +156,5 @@ def test_a_moved_file_is_still_skipped(cli):
 def test_the_shipped_model_keeps_the_key_of_its_stored_fits():
     model = load_trained().model
     stored = (Path(__file__).parents[1] / "gallery" / "format-1.gallery").read_bytes()
-    assert f"head/1/{model.version}/".encode() in stored
-    assert replace(model, albedo=np.zeros_like(model.albedo)).version != model.version
+    assert f"head/1/{model.key}/".encode() in stored
+    assert replace(model, albedo=np.zeros_like(model.albedo)).key != model.key

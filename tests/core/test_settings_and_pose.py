@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from scan3d import Camera, Scan3dError, Settings
-from scan3d.core.pose import head_angles, head_rotation, turn
+from scan3d.core.pose import head_angles, head_rotation, rotation_matrix
 
 
 def test_settings_survive_toml():
@@ -31,7 +31,7 @@ def test_a_wrong_setting_says_what_to_write(text, message):
 @pytest.mark.parametrize("seed", range(5))
 def test_turn_equals_scipy(seed):
     vector = np.random.default_rng(seed).normal(size=3) * seed
-    assert turn(vector) == pytest.approx(Rotation.from_rotvec(vector).as_matrix())
+    assert rotation_matrix(vector) == pytest.approx(Rotation.from_rotvec(vector).as_matrix())
 
 
 def test_head_angles_invert_head_rotation():

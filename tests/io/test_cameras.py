@@ -9,7 +9,7 @@ from PIL import Image
 
 import scan3d
 from scan3d import Camera, ReadError, Sitting
-from scan3d.core.pose import motion, move, turn
+from scan3d.core.pose import rigid_transform, rotation_matrix, transformed
 from scan3d.io.cameras import read_camera
 from scan3d.io.images import write_picture
 from scan3d.surface.raster import photograph
@@ -60,8 +60,9 @@ def test_pixels_that_no_ray_reaches_are_missing():
 def test_a_face_at_the_edge_of_a_wide_lens_keeps_its_size(tmp_path):
     truth = made.truth(0)
     camera = replace(EXPECTED, depth_scale=10000, distortion=tuple(LENSES["wide"]))
-    points = move(
-        motion(turn(np.radians([0, 20, 0])), np.zeros(3)), truth.head.points - (0, 0, 450)
+    points = transformed(
+        rigid_transform(rotation_matrix(np.radians([0, 20, 0])), np.zeros(3)),
+        truth.head.points - (0, 0, 450),
     )
     depth = photograph(points, truth.head.triangles, camera).depth
     scan3d.write(tmp_path / "a.png", scan3d.RangeImage.from_depth(depth, camera))
@@ -124,8 +125,14 @@ def test_opencvs_yaml_is_found_and_read_once_it_has_a_depth_scale(tmp_path):
         ({"fx": 600}, "keep one"),
         ({"intrinsic_matrix": [500, 9, 319.5, 0, 502, 239.5, 0, 0, 1]}, "must be"),
         ({"colour": OURS}, '"colour": "from_depth" is missing'),
-        ({"colour": OURS | {"from_depth": motion(np.eye(3), (0.032, 0, 0)).tolist()}}, "32, 0, 0"),
-        ({"colour": OURS | {"from_depth": motion(np.eye(3), (32, 0, 0)).T.tolist()}}, "row by row"),
+        (
+            {"colour": OURS | {"from_depth": rigid_transform(np.eye(3), (0.032, 0, 0)).tolist()}},
+            "32, 0, 0",
+        ),
+        (
+            {"colour": OURS | {"from_depth": rigid_transform(np.eye(3), (32, 0, 0)).T.tolist()}},
+            "row by row",
+        ),
     ],
 )
 def test_what_could_change_the_geometry_is_never_passed_over(fields, message, tmp_path):
@@ -145,8 +152,8 @@ def rig(tmp_path):
     """A depth image, and beside it the picture of a colour camera 45 mm away."""
     truth = scan3d.simulate(0, Sitting(sensor="phone"))
     camera = Camera.centred(480, 640, 520)
-    from_depth = motion(turn(np.radians([1, -2, 0])), (-45, 0, 2))
-    view = photograph(move(from_depth, truth.head.points), truth.head.triangles, camera)
+    from_depth = rigid_transform(rotation_matrix(np.radians([1, -2, 0])), (-45, 0, 2))
+    view = photograph(transformed(from_depth, truth.head.points), truth.head.triangles, camera)
     scan3d.write(tmp_path / "a.png", replace(truth.scan, colours=None))
     write_picture(tmp_path / "a_colour.png", view.colours(truth.head))
     matrix = [520, 0, camera.cx, 0, 520, camera.cy, 0, 0, 1]

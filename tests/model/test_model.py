@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 
 import scan3d
-from scan3d.core.pose import move
+from scan3d.core.pose import transformed
 from scan3d.model.head import default_model, load_model
 
 
 def test_a_saved_model_loads_as_the_same_version(tmp_path):
     np.savez(tmp_path / "m.npz", **default_model().arrays())
-    assert load_model(tmp_path / "m.npz").version == default_model().version
+    assert load_model(tmp_path / "m.npz").key == default_model().key
 
 
 def test_another_file_is_no_model(tmp_path):
@@ -29,7 +29,7 @@ def test_the_fitted_head_is_in_correspondence_and_can_be_edited():
     head = face.head()
     on_face = np.linalg.norm(head.points, axis=1) < 60
     gaps = np.linalg.norm(
-        head.points - move(face.transform, truth.head.points[: len(head.points)]), axis=1
+        head.points - transformed(face.transform, truth.head.points[: len(head.points)]), axis=1
     )
     assert np.median(gaps[on_face]) < 2 and head.metric
     chin = default_model().landmark_numbers(["pg"])

@@ -14,8 +14,8 @@ import pytest
 
 import scan3d
 from scan3d import Scan3dError
-from scan3d.photo.embedders import load_embedder
-from scan3d.photo.network_files import DLIB_WEIGHTS
+from scan3d.model.embedders import load_embedder
+from scan3d.model.network_files import DLIB_WEIGHTS
 
 CELLS = 28  # across the crop
 

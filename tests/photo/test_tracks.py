@@ -10,10 +10,11 @@ import pytest
 
 import scan3d
 from scan3d import Photo, Sitting
+from scan3d.evaluation import network_trial
 from scan3d.gallery.decision import Candidate, Identification
 from scan3d.gallery.tracks import tracks
 from scan3d.methods.base import Tools
-from scan3d.photo import trial, video
+from scan3d.photo import video
 from scan3d.photo.sighting import Sighting, sightings_in
 
 ADA, BO, CY = 1, 2, 4
@@ -22,8 +23,8 @@ RATE = 4  # every frame is looked at
 
 @cache
 def picture(person, **sitting):
-    studio = trial.Studio(Sitting(**sitting), (0, -0.3, -1), skin=(205, 160, 140))
-    return trial.draw(person, studio)[0].astype(float)
+    studio = network_trial.Studio(Sitting(**sitting), (0, -0.3, -1), skin=(205, 160, 140))
+    return network_trial.draw(person, studio)[0].astype(float)
 
 
 def stay(person, frames=3):
@@ -36,7 +37,7 @@ def fade(first, second, frames):
 
 
 def nobody(frames):
-    return [np.full_like(picture(ADA), trial.BACKGROUND)] * frames
+    return [np.full_like(picture(ADA), network_trial.BACKGROUND)] * frames
 
 
 @pytest.fixture
@@ -129,7 +130,7 @@ def turning(person):
 
 
 def passing_a_lamp(person):
-    side = np.linspace(-1, 1, trial.SIZE)[:, None]
+    side = np.linspace(-1, 1, network_trial.SIZE)[:, None]
     return [picture(person) * (1 - 0.4 * t) * (1 + 0.5 * t * side) for t in np.linspace(0, 1, 5)]
 
 

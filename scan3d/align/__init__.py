@@ -1,1 +1,0 @@
-"""Finding the face in a scan, and bringing it into the face frame."""

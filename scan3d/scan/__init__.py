@@ -1,0 +1,1 @@
+"""From a scan to an aligned face. Start with `pipeline.py`."""

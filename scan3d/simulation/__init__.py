@@ -1,0 +1,1 @@
+"""Made-up people, sensors, occluders and whole sets."""

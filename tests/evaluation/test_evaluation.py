@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import made
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import roc_curve
+
+import scan3d
+from scan3d.core.settings import Settings
+from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, rates
+from scan3d.evaluation.training import train
+from scan3d.methods.base import Tools
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 10), (7, 20), (50, 50)])
+def test_intervals_are_wilsons(hits, count):
+    assert Rate(hits, count).interval == pytest.approx(
+        binomtest(hits, count).proportion_ci(method="wilson"), abs=1e-4
+    )
+
+
+def test_rates_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    genuine, impostors = rng.normal(2, 1, 400), -np.sort(-rng.normal(size=(400, 20)))
+    found = rates(
+        [Trial("", "a", "", True, own, others) for own, others in zip(genuine, impostors)]
+    )
+    false_accepts, accepts, _ = roc_curve([1] * 400 + [0] * 8000, np.r_[genuine, impostors.ravel()])
+    assert found["equal error"].value == pytest.approx(
+        np.maximum(false_accepts, 1 - accepts).min(), abs=0.003
+    )
+    assert found["verified at 1%"].value == pytest.approx(
+        accepts[false_accepts <= 0.01].max(), abs=0.006
+    )
+    assert found["rank-1"].value == (genuine > impostors[:, 0]).mean()
+
+
+def test_refusals_and_ties_are_misses():
+    trials = [
+        Trial("", "a", "", True, 5, np.array([1.0]), decision="a"),
+        Trial("", "a", "", True, 0, np.array([0.0]), decision="b"),
+        Trial("", "a", "", True, -np.inf, np.empty(0), error="no face"),
+        Trial("", "x", "", False, -np.inf, np.array([9.0]), decision="a"),
+    ]
+    found = {name: (rate.hits, rate.count) for name, rate in rates(trials).items()}
+    assert found["rank-1"] == found["right name"] == found["wrong name"] == (1, 3) and found[
+        "strangers named"
+    ] == (1, 1)
+    assert cumulative_match(trials, 2) == pytest.approx([1 / 3, 2 / 3])
+
+
+def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(tmp_path):
+    def bent(person, seed):
+        mesh = made.face(person, seed).mesh
+        x, y, _ = mesh.points.T
+        return scan3d.process(
+            replace(
+                mesh, points=mesh.points + (seed - 1) * np.c_[0.05 * x, 0 * x, 3 * np.cos(y / 20)]
+            )
+        ).aligned
+
+    keys = [(person, seed) for person in range(6) for seed in (0, 2)]
+    found = train(
+        [bent(*key) for key in keys], [str(person) for person, _ in keys], Tools(Settings())
+    )
+    assert found.after.separation > found.before.separation
+    found.trained.save(tmp_path / "lab.npz")
+    assert (
+        scan3d.compare(bent(7, 0), bent(7, 2), model=tmp_path / "lab.npz").score
+        > scan3d.compare(bent(7, 0), bent(7, 2)).score
+    )
+
+
+def test_training_needs_repeated_scans():
+    with pytest.raises(scan3d.Scan3dError, match="2 or more scans each"):
+        train([made.face(person).aligned for person in range(4)], [*"abcd"], Tools(Settings()))

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import made
+import numpy as np
+import pytest
+
+import scan3d
+from scan3d.core.pose import transformed
+from scan3d.surface import cylinder
+
+
+def view(person, yaw, noise=0.7):
+    return made.truth(person, yaw=yaw, sensor="phone", noise=noise)
+
+
+def error(points, truth):
+    """The median distance of the face's points, on the scan's axes, from the true surface."""
+    back = np.linalg.inv(truth.pose)
+    points = transformed(back, points)
+    radius = -cylinder.draw(transformed(back, truth.head.points), truth.head.triangles).depth
+    return np.nanmedian(
+        np.abs(cylinder.height_above(radius, points[np.linalg.norm(points, axis=1) < 70]))
+    )
+
+
+def test_the_fused_surface_is_nearer_the_truth_than_any_view_and_a_stranger_is_dropped():
+    truths = [view(0, yaw) for yaw in (30, -60, 0, 60, -30)]
+    fusion = scan3d.fuse([truth.scan for truth in truths] + [view(1, 10).scan])
+    assert [*fusion.dropped] == [5]
+    fused = error(transformed(np.linalg.inv(fusion.poses[2]), fusion.mesh.points), truths[2])
+    assert fused < min(error(truth.scan.points.reshape(-1, 3), truth) for truth in truths)
+    assert fusion.mesh.colours is not None
+    assert scan3d.compare(fusion.mesh, made.face(0)).same
+
+
+def test_depth_alone_fuses_without_colour():
+    assert (
+        scan3d.fuse([replace(view(0, yaw).scan, colours=None) for yaw in (0, 30)]).mesh.colours
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    "views", [[(0, 88), (0, -88)], [(0, 0), (1, 0)]], ids=["opposite sides", "two people"]
+)
+def test_views_that_do_not_fit_are_refused(views):
+    with pytest.raises(scan3d.Scan3dError, match="do not overlap"):
+        scan3d.fuse([view(*own, noise=0.2).scan for own in views])
