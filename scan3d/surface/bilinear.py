@@ -26,10 +26,17 @@ def _bilinear(image: Array, pixels: Array) -> Array:
         x, y = pixels[i, 0], pixels[i, 1]
         if 0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1:
             column, row = int(x), int(y)
-            x, y = x - column, y - row
-            a, b = image[row, column], image[row, column + 1]
-            c, d = image[row + 1, column], image[row + 1, column + 1]
-            upper, lower = a + x * (b - a), c + x * (d - c)
-            result[0, i], result[2, i] = upper + y * (lower - upper), lower - upper
-            result[1, i] = (1 - y) * (b - a) + y * (d - c)
+            right = x - column
+            down = y - row
+            top_left = image[row, column]
+            top_right = image[row, column + 1]
+            bottom_left = image[row + 1, column]
+            bottom_right = image[row + 1, column + 1]
+            top_slope = top_right - top_left
+            top = top_left + right * top_slope
+            bottom_slope = bottom_right - bottom_left
+            bottom = bottom_left + right * bottom_slope
+            result[0, i] = top + down * (bottom - top)
+            result[2, i] = bottom - top
+            result[1, i] = (1 - down) * top_slope + down * bottom_slope
     return result

@@ -12,8 +12,8 @@ from scan3d.core.scan import NOT_METRIC, Cloud, Mesh, Scan, Texture
 from scan3d.surface.texture import with_vertex_colours
 from scan3d.surface.triangulate import as_cloud, triangulate
 
-# Open3D's shapes have no place for the mark of a guess, so it is kept here while they live.
-_open3d_guesses: WeakValueDictionary[int, Any] = WeakValueDictionary()
+# Open3D's shapes have no metadata, so those that are not metric are listed here while they live.
+_open3d_not_metric: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def as_scan(thing: Any) -> Scan:
@@ -25,10 +25,10 @@ def as_scan(thing: Any) -> Scan:
     library = next((package for package in packages if package in readers), None)
     try:
         if library:
-            return replace(readers[library](thing), metric=not _is_marked(thing))
+            return replace(readers[library](thing), metric=not _is_marked_not_metric(thing))
         if isinstance(thing, tuple) and len(thing) == 2:
-            return _scan(thing[0], thing[1], None)
-        return _scan(np.asarray(thing, dtype=float), (), None)
+            return _from_arrays(thing[0], thing[1], None)
+        return _from_arrays(np.asarray(thing, dtype=float), (), None)
     except (AttributeError, TypeError, ValueError) as error:
         raise Scan3dError(
             f"a {type(thing).__name__} is not a scan: give a path, a mesh, a cloud, "
@@ -37,10 +37,11 @@ def as_scan(thing: Any) -> Scan:
 
 
 def to_trimesh(scan: Scan) -> Any:
-    made = _trimesh_shape(scan)
+    """The scan as a trimesh `Trimesh` or `PointCloud`, with its colours or texture."""
+    shape = _trimesh_shape(scan)
     if not scan.metric:
-        made.metadata[NOT_METRIC] = True
-    return made
+        shape.metadata[NOT_METRIC] = True
+    return shape
 
 
 def _trimesh_shape(scan: Scan) -> Any:
@@ -56,93 +57,112 @@ def _trimesh_shape(scan: Scan) -> Any:
         )
     # trimesh gives each vertex one place on the picture, so vertices on a seam are doubled.
     corners = np.c_[mesh.triangles.ravel(), mesh.texture.uv.reshape(-1, 2)]
-    unique, numbers = np.unique(corners, axis=0, return_inverse=True)
+    distinct, corner_vertices = np.unique(corners, axis=0, return_inverse=True)
+    points = mesh.points[distinct[:, 0].astype(int)]
     material = trimesh.visual.material.PBRMaterial(
         baseColorTexture=Image.fromarray(mesh.texture.image), metallicFactor=0.0
     )
-    visual = trimesh.visual.TextureVisuals(uv=unique[:, 1:], material=material)
-    points = mesh.points[unique[:, 0].astype(int)]
-    return trimesh.Trimesh(points, numbers.reshape(-1, 3), visual=visual, process=False)
+    visual = trimesh.visual.TextureVisuals(uv=distinct[:, 1:], material=material)
+    return trimesh.Trimesh(points, corner_vertices.reshape(-1, 3), visual=visual, process=False)
 
 
 def to_open3d(scan: Scan) -> Any:
-    open3d, surface = require("open3d", "open3d"), _coloured(scan)
+    """The scan as an Open3D `TriangleMesh` or `PointCloud`, with vertex colours."""
+    open3d = require("open3d", "open3d")
+    surface = _mesh_or_cloud(scan)
     vectors = open3d.utility.Vector3dVector
     colours = vectors(np.empty((0, 3)) if surface.colours is None else surface.colours / 255)
     if isinstance(surface, Mesh):
         triangles = open3d.utility.Vector3iVector(surface.triangles)
-        made = open3d.geometry.TriangleMesh(vectors(surface.points), triangles)
-        made.vertex_colors = colours
+        shape = open3d.geometry.TriangleMesh(vectors(surface.points), triangles)
+        shape.vertex_colors = colours
     else:
-        made = open3d.geometry.PointCloud(vectors(surface.points))
-        made.colors = colours
+        shape = open3d.geometry.PointCloud(vectors(surface.points))
+        shape.colors = colours
     if not scan.metric:
-        _open3d_guesses[id(made)] = made
-    return made
+        _open3d_not_metric[id(shape)] = shape
+    return shape
 
 
 def to_pyvista(scan: Scan) -> Any:
-    shapes, surface = require("pyvista", "view").PolyData, _coloured(scan)
-    made = (
-        shapes.from_regular_faces(surface.points, surface.triangles)
-        if isinstance(surface, Mesh)
-        else shapes(surface.points)
-    )
+    """The scan as a PyVista `PolyData`, with vertex colours in its array "colours"."""
+    pyvista = require("pyvista", "view")
+    surface = _mesh_or_cloud(scan)
+    if isinstance(surface, Mesh):
+        shape = pyvista.PolyData.from_regular_faces(surface.points, surface.triangles)
+    else:
+        shape = pyvista.PolyData(surface.points)
     if surface.colours is not None:
-        made["colours"] = surface.colours
+        shape["colours"] = surface.colours
     if not scan.metric:
-        made.field_data[NOT_METRIC] = [1]
-    return made
+        shape.field_data[NOT_METRIC] = [1]
+    return shape
 
 
-def _is_marked(thing: Any) -> bool:
-    parts = [thing, *getattr(thing, "geometry", {}).values()]
-    marks = (getattr(part, name, ()) for part in parts for name in ("metadata", "field_data"))
-    return id(thing) in _open3d_guesses or any(NOT_METRIC in own for own in marks)
+def _is_marked_not_metric(shape: Any) -> bool:
+    """Whether a shape, or any part of a trimesh scene, came from a scan that is not metric."""
+    if id(shape) in _open3d_not_metric:
+        return True
+    parts = [shape, *getattr(shape, "geometry", {}).values()]
+    tables = (getattr(part, name, ()) for part in parts for name in ("metadata", "field_data"))
+    return any(NOT_METRIC in table for table in tables)
 
 
-def _coloured(scan: Scan) -> Scan:
+def _mesh_or_cloud(scan: Scan) -> Scan:
+    """The scan in a form that every library holds: no grid, no texture, and no NaN in a cloud."""
     return as_cloud(scan) if isinstance(scan, Cloud) else with_vertex_colours(triangulate(scan))
 
 
-def _scan(
+def _from_arrays(
     points: Any, triangles: Any, colours: Array | None, texture: Texture | None = None
 ) -> Scan:
-    if colours is not None and len(colours):
-        colours = np.asarray(colours)[:, :3]
-        colours = (colours * (255 if colours.dtype.kind == "f" else 1)).round().astype(np.uint8)
-    else:
-        colours = None
+    colours = _as_rgb_bytes(colours)
     if len(triangles):
         return Mesh(np.array(points), np.array(triangles), colours=colours, texture=texture)
     return as_cloud(Cloud(np.array(points), colours=colours))
 
 
-def _from_trimesh(thing: Any) -> Scan:
-    thing = thing.to_geometry() if hasattr(thing, "geometry") else thing
-    visual, triangles = thing.visual, getattr(thing, "faces", ())
+def _as_rgb_bytes(colours: Array | None) -> Array | None:
+    """RGB or RGBA, as bytes or as floats from 0 to 1, made uint8 (n, 3)."""
+    if colours is None or not len(colours):
+        return None
+    rgb = np.asarray(colours)[:, :3]
+    if rgb.dtype.kind == "f":
+        rgb = rgb * 255
+    return rgb.round().astype(np.uint8)
+
+
+def _from_trimesh(shape: Any) -> Scan:
+    if hasattr(shape, "geometry"):  # a scene
+        shape = shape.to_geometry()
+    visual = shape.visual
+    triangles = getattr(shape, "faces", ())
     if visual.kind == "texture" and visual.uv is not None:
-        image = getattr(visual.material, "image", None) or getattr(
-            visual.material, "baseColorTexture", None
-        )
+        material = visual.material
+        image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
         texture = image and Texture(np.asarray(image.convert("RGB")), visual.uv[triangles])
-        return _scan(thing.vertices, triangles, None, texture)
-    coloured = visual.kind in ("vertex", "face")
-    return _scan(thing.vertices, triangles, visual.vertex_colors if coloured else None)
+        return _from_arrays(shape.vertices, triangles, None, texture)
+    colours = visual.vertex_colors if visual.kind in ("vertex", "face") else None
+    return _from_arrays(shape.vertices, triangles, colours)
 
 
-def _from_open3d(thing: Any) -> Scan:
-    thing = thing.to_legacy() if hasattr(thing, "to_legacy") else thing
-    if hasattr(thing, "triangles"):
-        return _scan(thing.vertices, thing.triangles, thing.vertex_colors)
-    return _scan(thing.points, (), thing.colors)
+def _from_open3d(shape: Any) -> Scan:
+    if hasattr(shape, "to_legacy"):  # from the tensor API
+        shape = shape.to_legacy()
+    if hasattr(shape, "triangles"):
+        return _from_arrays(shape.vertices, shape.triangles, shape.vertex_colors)
+    return _from_arrays(shape.points, (), shape.colors)
 
 
-def _from_pyvista(thing: Any) -> Scan:
-    thing = thing if hasattr(thing, "faces") else thing.extract_surface()
-    thing = thing.triangulate() if len(thing.faces) or len(thing.strips) else thing
-    arrays = thing.point_data.values()
-    colours = next(
-        (a for a in arrays if a.dtype == np.uint8 and a.ndim == 2 and a.shape[1] > 2), None
-    )
-    return _scan(thing.points, thing.faces.reshape(-1, 4)[:, 1:], colours)
+def _from_pyvista(shape: Any) -> Scan:
+    if not hasattr(shape, "faces"):  # a grid or a volume
+        shape = shape.extract_surface()
+    if len(shape.faces) or len(shape.strips):
+        shape = shape.triangulate()
+    triangles = shape.faces.reshape(-1, 4)[:, 1:]  # each face starts with its count of corners
+    colours = next(filter(_looks_like_colours, shape.point_data.values()), None)
+    return _from_arrays(shape.points, triangles, colours)
+
+
+def _looks_like_colours(array: Array) -> bool:
+    return array.dtype == np.uint8 and array.ndim == 2 and array.shape[1] >= 3

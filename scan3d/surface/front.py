@@ -5,9 +5,9 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.surface.raster import rasterise
 
-PIXEL = 1.25  # mm
-CORNER = np.array([-90.0, 95.0])
-SHAPE = (176, 145)
+PIXEL = 1.25  # mm, as fine as the cylinder's grid
+CORNER = np.array([-90.0, 95.0])  # mm; the x and y of the top left pixel in the face frame
+SHAPE = (176, 145)  # rows and columns: 220 by 180 mm, from forehead to below the chin
 BACK = -95.0  # mm; what lies further back is ear, hair or collar
 
 

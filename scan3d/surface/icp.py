@@ -1,4 +1,4 @@
-"""Robust point-to-plane ICP."""
+"""Robust point-to-plane ICP (iterative closest point)."""
 
 from dataclasses import dataclass, field
 
@@ -9,19 +9,32 @@ from scan3d.core.errors import NotComparableError, Scan3dError
 from scan3d.core.pose import rigid_transform, rotation_matrix, transformed
 from scan3d.core.scan import Scan
 from scan3d.surface.normals import plane_normals
-from scan3d.surface.sampling import voxels
+from scan3d.surface.sampling import strided, voxels
 from scan3d.surface.tree import Tree, build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
-ICP_POINTS = 1000  # more do not make a rigid pose better than a scanner's own accuracy
-DENSE = 12_000  # points
-AVERAGED = 0.055  # of the source's standard deviation: 2 mm on a face
-LEAST_OVERLAP = 0.03
-SETTLED = 0.03  # of the spacing: a step that moves no point further ends the search
+MIN_POINTS = 16  # enough to fit normals to, and to fix the six unknowns of a pose
+FINE_POINTS = 1000  # more do not make a rigid pose better than a scanner's own accuracy
+COARSE_POINTS = 250  # the first pass only has to come near
+DENSE_POINTS = 12_000  # a scan with more is averaged: that takes out noise, and shrinks the tree
+SPREAD_SAMPLES = 500  # points; the spread only sets scales, so it can be rough
+VOXEL_SIZE = 0.055  # of the source's standard deviation: 2 mm on a face
+DEFAULT_REACH = 0.3  # of that standard deviation: about a tenth of the source's width
+MIN_OVERLAP = 0.03  # share of the source; so little can lie on the target by chance
+
+NORMAL_NEIGHBOURS = 10  # points under each normal of the target; few, so that it stays local
+INLIER_SPREAD = 3  # typical residuals; the robust scale aims for this, which keeps the inliers
+INLIER_WEIGHT = 0.1  # a point with more lies on the target: within about 1.5 robust scales
+DAMPING = 1e-6  # of the normal matrix's diagonal; a plane or a sphere leaves some motions free
+# The search ends once both the robust scale and the pose have settled.
+SETTLED_SCALE = 0.8  # the next scale would be more than this share of the present one
+SETTLED_MOTION = 0.03  # of the spacing; the step moved no point further along its normal
 
 
 @dataclass(frozen=True, eq=False)
 class Registration:
+    """The rigid motion that ICP found, and how well it fits."""
+
     transform: Array = field(repr=False)  # 4x4, from the source to the target
     overlap: float  # share of the source that lies on the target
     residual: float  # root mean square distance there
@@ -31,45 +44,33 @@ class Registration:
 def icp(
     source: Scan, target: Scan, *, start: Array | None = None, reach: float | None = None
 ) -> Registration:
-    """Slide `source` onto `target` from `start`. They must begin within `reach` of each other.
+    """Register `source` to `target`, coarse to fine, from the 4x4 `start` (source to target).
 
-    `reach` is in the scans' own unit, and by default a tenth of the source's width.
+    They must begin within `reach` of each other. It is in the scans' own unit, and by default a
+    tenth of the source's width.
     """
-    points, fixed = as_cloud(source).points, as_cloud(target).points
-    if min(len(points), len(fixed)) < 16:
-        raise Scan3dError("ICP needs at least 16 points in each scan")
-    width = float(points[:: 1 + len(points) // 500].std(0).max())
-    # Averaging takes out noise, and makes the tree small.
-    points, fixed = (
-        voxels(p, AVERAGED * width)[0] if len(p) > DENSE else p for p in (points, fixed)
-    )
-    points = _spread_out(points, ICP_POINTS)
-    reach = reach or 0.3 * width
-    tree = build_tree(fixed)
-    rough = point_to_plane_icp(
-        _spread_out(points, ICP_POINTS // 4),
-        None,
-        tree,
-        np.eye(4) if start is None else start,
-        reach,
-    )
-    found = point_to_plane_icp(
-        points, None, tree, rough.transform, min(3 * rough.residual + 1e-9 * reach, reach)
-    )
-    if found.overlap < LEAST_OVERLAP:
+    moving = as_cloud(source).points
+    fixed = as_cloud(target).points
+    if min(len(moving), len(fixed)) < MIN_POINTS:
+        raise Scan3dError(f"ICP needs at least {MIN_POINTS} points in each scan")
+    spread = float(strided(moving, SPREAD_SAMPLES).std(0).max())
+    reach = reach or DEFAULT_REACH * spread
+    start = np.eye(4) if start is None else start
+
+    moving = _averaged_if_dense(moving, VOXEL_SIZE * spread)
+    tree = build_tree(_averaged_if_dense(fixed, VOXEL_SIZE * spread))
+    fine_points = _stratified_sample(moving, FINE_POINTS)
+    coarse_points = _stratified_sample(fine_points, COARSE_POINTS)
+
+    coarse = point_to_plane_icp(coarse_points, None, tree, start, reach)
+    fine_reach = min(INLIER_SPREAD * coarse.residual + 1e-9 * reach, reach)
+    fine = point_to_plane_icp(fine_points, None, tree, coarse.transform, fine_reach)
+    if fine.overlap < MIN_OVERLAP:
         raise NotComparableError(
             f"{source.name}: it and {target.name} do not overlap; give a nearer start, "
             "or a longer reach"
         )
-    return found
-
-
-def _spread_out(points: Array, count: int) -> Array:
-    """At most `count` of the points, at uneven steps that cannot line up with a grid's rows."""
-    if len(points) <= count:
-        return points
-    places = np.arange(count) + np.random.default_rng(0).random(count)
-    return points.take((places * (len(points) / count)).astype(int), axis=0)
+    return fine
 
 
 def point_to_plane_icp(
@@ -82,69 +83,139 @@ def point_to_plane_icp(
     weights: Array | float = 1.0,
     steps: int = 40,
 ) -> Registration:
-    """ICP of points (n, 3) onto a tree. With no `normals` of theirs, the tree's are used."""
-    spacing, scale, converged = spacing_of(tree), reach, False
-    known = np.full(tree.points.shape, np.nan) if normals is None else np.empty(0)
+    """Refine the 4x4 `pose` that takes `points` (n, 3) onto the points of `tree`.
+
+    Point-to-plane ICP (Chen and Medioni 1992), by iteratively reweighted least squares:
+
+        minimise over R, t:  sum_i weights_i rho(n_i . (q_i - R p_i - t))
+
+    q_i is the tree's point nearest to the moved p_i. n_i is from `normals` (n, 3), turned with the
+    points, or with none, the tree's normal at q_i. rho is the Geman-McClure loss. Its scale starts
+    at `reach`, and shrinks with the residuals by at most half a step.
+    """
+    spacing = spacing_of(tree)
+    scale = reach
+    converged = False
+    normal_cache = np.full(tree.points.shape, np.nan) if normals is None else np.empty(0)
+    # The last pass takes no step: it only measures the final pose.
     for step in range(steps + 1):
         moved = transformed(pose, points)
-        found = nearest(tree, moved, 1, 2 * scale + 2 * spacing)
+        matches = nearest(tree, moved, 1, 2 * scale + 2 * spacing)
         if normals is None:
-            new = np.unique(found[np.isnan(known[found[:, 0], 0])])
-            known[new] = plane_normals(tree, tree.points[new], 10)
-        across = known[found[:, 0]] if normals is None else normals @ pose[:3, :3].T
-        gaps, trust, _ = point_to_plane_residuals(
-            moved, across, tree.points, found, spacing + scale / 2, scale
+            match_normals = _cached_normals(tree, matches[:, 0], normal_cache)
+        else:
+            match_normals = normals @ pose[:3, :3].T
+        residuals, robust_weights, _ = point_to_plane_residuals(
+            moved, match_normals, tree.points, matches, spacing + scale / 2, scale
         )
-        if converged or step == steps or not trust.any():
+        if converged or step == steps or not robust_weights.any():
             break
-        centre = moved.mean(0)
-        slopes = rigid_jacobian(moved - centre, across)
-        weighted = slopes.T * (trust * weights)
-        system = weighted @ slopes
-        change = np.linalg.solve(
-            system + np.diag(1e-6 * system.diagonal() + 1e-12), weighted @ gaps
+
+        update, motion = _gauss_newton_step(
+            moved, match_normals, residuals, robust_weights * weights
         )
-        rotation = rotation_matrix(change[:3])
-        pose = rigid_transform(rotation, centre - rotation @ centre + change[3:]) @ pose
-        wanted = max(3 * np.median(np.abs(gaps[trust > 0])), spacing / 2)
-        converged = wanted > 0.8 * scale and np.abs(slopes @ change).max() < SETTLED * spacing
-        scale = min(scale, max(wanted, scale / 2))
-    on = trust > 0.1
-    residual = float(np.sqrt(np.mean(gaps[on] ** 2))) if on.any() else np.inf
-    return Registration(pose, float(on.mean()), residual, bool(converged))
+        pose = update @ pose
+
+        typical_residual = np.median(np.abs(residuals[robust_weights > 0]))
+        target_scale = max(INLIER_SPREAD * typical_residual, spacing / 2)
+        converged = target_scale > SETTLED_SCALE * scale and motion < SETTLED_MOTION * spacing
+        scale = min(scale, max(target_scale, scale / 2))
+
+    inliers = robust_weights > INLIER_WEIGHT
+    rms = float(np.sqrt(np.mean(residuals[inliers] ** 2))) if inliers.any() else np.inf
+    return Registration(pose, float(inliers.mean()), rms, bool(converged))
 
 
 def rigid_jacobian(points: Array, normals: Array) -> Array:
-    """How far (n, 6) points move along their normals for each radian of turn and unit of shift."""
-    slopes = np.empty((len(points), 6))
+    """Rows [p x n, n] (n, 6): each point's motion along its normal, per radian and unit shift."""
+    jacobian = np.empty((len(points), 6))
     for k in range(3):
-        slopes[:, k] = points[:, k - 2] * normals[:, k - 1] - points[:, k - 1] * normals[:, k - 2]
-    slopes[:, 3:] = normals
-    return slopes
+        i, j = (k + 1) % 3, (k + 2) % 3
+        jacobian[:, k] = points[:, i] * normals[:, j] - points[:, j] * normals[:, i]
+    jacobian[:, 3:] = normals
+    return jacobian
 
 
 @kernel
 def point_to_plane_residuals(
     points: Array, normals: Array, surface: Array, found: Array, aside: float, scale: float
 ) -> tuple[Array, Array, Array]:
-    """Each point's gap along its normal to the mean of its `found` neighbours, a weight, that mean.
+    """Residuals (n,), robust weights (n,) and targets (n, 3) of points against a surface.
 
-    The weight falls for a gap past `scale`, and to 0 where the surface ends `aside` from the point.
+    A point's target q is the mean of its neighbours: its row of `found` (n, k), which indexes
+    `surface` (m, 3) and is padded with -1. A point with no neighbour has weight 0.
+
+        residual  r = n . (q - p)
+        lateral   s = (|q - p|^2 - r^2) / (aside^2 + r^2 / 2)
+        weight    w = max(1 - s^2, 0) / (1 + (r / scale)^2)^2
+
+    The divisor of w is Geman-McClure's. The dividend drops a point whose target lies about `aside`
+    or more to its side, as happens past the surface's edge.
     """
-    gaps, trust, means = np.zeros(len(points)), np.zeros(len(points)), points.copy()
+    residuals = np.zeros(len(points))
+    weights = np.zeros(len(points))
+    targets = points.copy()
     for i in range(len(points)):
-        x = y = z = count = 0.0
+        sum_x = sum_y = sum_z = count = 0.0
         for k in range(found.shape[1]):
             j = found[i, k]
             if j >= 0:
-                x, y, z, count = x + surface[j, 0], y + surface[j, 1], z + surface[j, 2], count + 1
-        if count:
-            means[i, 0], means[i, 1], means[i, 2] = x / count, y / count, z / count
-            x, y, z = x / count - points[i, 0], y / count - points[i, 1], z / count - points[i, 2]
-            gap = x * normals[i, 0] + y * normals[i, 1] + z * normals[i, 2]
-            sideways = (x * x + y * y + z * z - gap * gap) / (aside * aside + 0.5 * gap * gap)
-            gaps[i], trust[i] = (
-                gap,
-                max(1 - sideways * sideways, 0.0) / (1 + (gap / scale) ** 2) ** 2,
-            )
-    return gaps, trust, means
+                sum_x += surface[j, 0]
+                sum_y += surface[j, 1]
+                sum_z += surface[j, 2]
+                count += 1
+        if not count:
+            continue
+        targets[i, 0] = sum_x / count
+        targets[i, 1] = sum_y / count
+        targets[i, 2] = sum_z / count
+        x = sum_x / count - points[i, 0]
+        y = sum_y / count - points[i, 1]
+        z = sum_z / count - points[i, 2]
+        residual = x * normals[i, 0] + y * normals[i, 1] + z * normals[i, 2]
+        lateral = x * x + y * y + z * z - residual * residual
+        lateral /= aside * aside + 0.5 * residual * residual
+        weight = max(1 - lateral * lateral, 0.0) / (1 + (residual / scale) ** 2) ** 2
+        residuals[i] = residual
+        weights[i] = weight
+    return residuals, weights, targets
+
+
+def _gauss_newton_step(
+    points: Array, normals: Array, residuals: Array, weights: Array
+) -> tuple[Array, float]:
+    """The 4x4 motion that lessens the residuals, and the most it moves a point along its normal.
+
+        (J' W J + damping) [rotation vector, translation] = J' W r
+
+    The rotation is about the points' centroid, which keeps the normal matrix well conditioned.
+    """
+    centre = points.mean(0)
+    jacobian = rigid_jacobian(points - centre, normals)
+    weighted = jacobian.T * weights
+    normal_matrix = weighted @ jacobian
+    damping = np.diag(DAMPING * normal_matrix.diagonal() + 1e-12)
+    step = np.linalg.solve(normal_matrix + damping, weighted @ residuals)
+    rotation = rotation_matrix(step[:3])
+    update = rigid_transform(rotation, centre - rotation @ centre + step[3:])
+    return update, np.abs(jacobian @ step).max()
+
+
+def _cached_normals(tree: Tree, indices: Array, cache: Array) -> Array:
+    """Normals (n, 3) at the tree's points `indices`. Those still NaN in `cache` are fitted now."""
+    new = np.unique(indices[np.isnan(cache[indices, 0])])
+    cache[new] = plane_normals(tree, tree.points[new], NORMAL_NEIGHBOURS)
+    return cache[indices]
+
+
+def _averaged_if_dense(points: Array, voxel_size: float) -> Array:
+    return voxels(points, voxel_size)[0] if len(points) > DENSE_POINTS else points
+
+
+def _stratified_sample(points: Array, count: int) -> Array:
+    """At most `count` of the points, at uneven steps that cannot line up with a grid's rows."""
+    if len(points) <= count:
+        return points
+    strata = np.arange(count) + np.random.default_rng(0).random(count)
+    indices = (strata * (len(points) / count)).astype(int)
+    return points.take(indices, axis=0)

@@ -3,14 +3,17 @@
 import numpy as np
 
 from scan3d.core.arrays import Array, kernel
-from scan3d.core.pose import dot, unit
+from scan3d.core.pose import unit
+from scan3d.surface.orientation import oriented_outwards
 from scan3d.surface.tree import Tree, build_tree, nearest
 
-PLANE_NEIGHBOURS = 16
+PLANE_NEIGHBOURS = 16  # a patch about 4 samples wide: it averages noise, yet is nearly flat
+SQUARINGS = 4  # of a matrix, to its 16th power, in which one eigenvector outweighs the others
+NEAR_Z_AXIS = 0.7  # cosine of about 45 degrees; a normal nearer to z is crossed with x instead
 
 
 def vertex_normals(vertices: Array, triangles: Array) -> Array:
-    """Normals (n, 3) on the side from which the triangles run anticlockwise."""
+    """Area-weighted normals (n, 3), on the side from which the triangles run anticlockwise."""
     vertices = np.ascontiguousarray(vertices, dtype=float)
     return unit(_area_vectors(vertices, np.ascontiguousarray(triangles, dtype=np.int32)))
 
@@ -29,147 +32,125 @@ def cloud_normals(points: Array, *, viewpoint: Array | None = None) -> Array:
     """Outward normals (n, 3) of loose points."""
     tree = build_tree(points)
     neighbours = nearest(tree, tree.points, PLANE_NEIGHBOURS)
+    unoriented = fit_planes(tree.points, neighbours)
     normals = np.empty_like(tree.points)
-    normals[tree.order] = outward(
-        tree.points, fit_planes(tree.points, neighbours), neighbours, viewpoint
-    )
+    normals[tree.order] = oriented_outwards(tree.points, unoriented, neighbours, viewpoint)
     return normals
-
-
-def outward(points: Array, normals: Array, neighbours: Array, viewpoint: Array | None) -> Array:
-    """Turn normals to the viewpoint or, with none, alike in each piece and to its convex side."""
-    if viewpoint is not None:
-        return normals * np.copysign(1, dot(normals, viewpoint - points))[:, None]
-    signs, pieces = _spread_sign(normals, neighbours)
-    normals = normals * signs[:, None]
-    centres = np.stack([np.bincount(pieces, p) for p in points.T], 1) / np.bincount(pieces)[:, None]
-    bulge = np.bincount(pieces, dot(normals, points - centres[pieces]))
-    return normals * np.copysign(1, bulge)[pieces, None]
 
 
 @kernel
 def fit_planes(points: Array, neighbours: Array) -> Array:
-    """The direction (q, 3) of least spread of each row of neighbours, which -1 pads."""
+    """Normals (q, 3), of either sign, of the least-squares plane through each row of neighbours.
+
+    `neighbours` (q, k) indexes `points` (n, 3), and is padded with -1. The normal is the
+    eigenvector with the least eigenvalue of the scatter matrix
+
+        C = sum (p - mean)(p - mean)' = sum p p' - (sum p)(sum p)' / count
+    """
     normals = np.empty((len(neighbours), 3))
     for q in range(len(neighbours)):
-        n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
-        origin = neighbours[q, 0]
-        for j in range(neighbours.shape[1]):
-            i = neighbours[q, j]
+        count = sum_x = sum_y = sum_z = 0.0
+        xx = xy = xz = yy = yz = zz = 0.0
+        origin = neighbours[q, 0]  # offsets from it are small, so little cancels in C
+        for slot in range(neighbours.shape[1]):
+            i = neighbours[q, slot]
             if i >= 0:
-                x, y = points[i, 0] - points[origin, 0], points[i, 1] - points[origin, 1]
+                x = points[i, 0] - points[origin, 0]
+                y = points[i, 1] - points[origin, 1]
                 z = points[i, 2] - points[origin, 2]
-                n, sx, sy, sz = n + 1, sx + x, sy + y, sz + z
+                count += 1
+                sum_x, sum_y, sum_z = sum_x + x, sum_y + y, sum_z + z
                 xx, xy, xz = xx + x * x, xy + x * y, xz + x * z
                 yy, yz, zz = yy + y * y, yz + y * z, zz + z * z
-        xx, xy, xz = xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n
-        yy, yz, zz = yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n
-        normals[q, 0], normals[q, 1], normals[q, 2] = _least_axis(xx, xy, xz, yy, yz, zz)
+        xx -= sum_x * sum_x / count
+        xy -= sum_x * sum_y / count
+        xz -= sum_x * sum_z / count
+        yy -= sum_y * sum_y / count
+        yz -= sum_y * sum_z / count
+        zz -= sum_z * sum_z / count
+        normals[q, 0], normals[q, 1], normals[q, 2] = _least_eigenvector(xx, xy, xz, yy, yz, zz)
     return normals
 
 
 @kernel
 def tangents(nx: float, ny: float, nz: float) -> tuple[float, float, float, float, float, float]:
-    """Two unit vectors that make a right-handed frame with a unit normal."""
-    ux, uy, uz = (-ny, nx, 0.0) if abs(nz) < 0.7 else (0.0, -nz, ny)
+    """Unit vectors u and v, as six numbers, that make a right-handed frame with a unit normal."""
+    ux, uy, uz = (-ny, nx, 0.0) if abs(nz) < NEAR_Z_AXIS else (0.0, -nz, ny)
     length = np.sqrt(ux * ux + uy * uy + uz * uz)
     ux, uy, uz = ux / length, uy / length, uz / length
-    return ux, uy, uz, ny * uz - nz * uy, nz * ux - nx * uz, nx * uy - ny * ux
+    vx, vy, vz = ny * uz - nz * uy, nz * ux - nx * uz, nx * uy - ny * ux
+    return ux, uy, uz, vx, vy, vz
 
 
 @kernel
-def _least_axis(
+def _least_eigenvector(
     xx: float, xy: float, xz: float, yy: float, yz: float, zz: float
 ) -> tuple[float, float, float]:
-    # The adjugate's dominant eigenvector is the one sought; squaring it removes the others.
-    a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
-    d, e, f = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
-    for _ in range(4):
+    """The unit eigenvector v with the least eigenvalue of a scatter matrix C; z if C is a line's.
+
+    v is the dominant eigenvector of the adjugate, det(C) C^-1, which exists for a perfect plane
+    too. Squaring that again and again leaves a multiple of v v' (power iteration).
+    """
+    # The adjugate is [[a, b, c], [b, d, e], [c, e, f]].
+    a = yy * zz - yz * yz
+    b = xz * yz - xy * zz
+    c = xy * yz - xz * yy
+    d = xx * zz - xz * xz
+    e = xy * xz - xx * yz
+    f = xx * yy - xy * xy
+    for _ in range(SQUARINGS):
         trace = a + d + f
         if not trace > 0:
             return 0.0, 0.0, 1.0
         a, b, c, d, e, f = a / trace, b / trace, c / trace, d / trace, e / trace, f / trace
         a, b, c, d, e, f = (
-            a * a + b * b + c * c, a * b + b * d + c * e, a * c + b * e + c * f,
-            b * b + d * d + e * e, b * c + d * e + e * f, c * c + e * e + f * f,
-        )  # fmt: skip
-    x, y, z = (a, b, c) if a >= max(d, f) else (b, d, e) if d >= f else (c, e, f)
+            a * a + b * b + c * c,
+            a * b + b * d + c * e,
+            a * c + b * e + c * f,
+            b * b + d * d + e * e,
+            b * c + d * e + e * f,
+            c * c + e * e + f * f,
+        )
+    # Every row is now a multiple of v. The one with the largest diagonal entry is the longest.
+    if a >= max(d, f):
+        x, y, z = a, b, c
+    elif d >= f:
+        x, y, z = b, d, e
+    else:
+        x, y, z = c, e, f
     length = np.sqrt(x * x + y * y + z * z)
     return x / length, y / length, z / length
 
 
 @kernel
-def _spread_sign(normals: Array, neighbours: Array) -> tuple[Array, Array]:
-    """Signs that make neighbours agree, and each point's piece. Creases are crossed last."""
-    count, levels = len(normals), 16
-    signs, pieces = np.zeros(count), np.zeros(count, np.int64)
-    offers, offered = np.ones(count), np.full(count, -1)
-    # One linked list of waiting points for each level of agreement.
-    heads, links = np.full(levels, -1), np.empty((count * levels, 2), np.int32)
-    used, new_piece = 0, 0
-    for seed in range(count):
-        if signs[seed]:
-            continue
-        piece = new_piece
-        for j in neighbours[seed]:
-            if j >= 0 and signs[j]:  # a stray point that no other counts among its nearest
-                agreement = 0.0
-                for k in range(3):
-                    agreement += normals[seed, k] * normals[j, k] * signs[j]
-                piece, offers[seed] = pieces[j], np.copysign(1.0, agreement)
-                break
-        new_piece += piece == new_piece
-        point = seed
-        while point >= 0:
-            signs[point], pieces[point] = offers[point], piece
-            for j in neighbours[point]:
-                if j >= 0 and not signs[j]:
-                    agreement = 0.0
-                    for k in range(3):
-                        agreement += normals[point, k] * normals[j, k] * signs[point]
-                    level = min(int(agreement**4 * levels), levels - 1)
-                    if level > offered[j]:
-                        offers[j], offered[j] = np.copysign(1.0, agreement), level
-                        links[used, 0], links[used, 1], heads[level] = j, heads[level], used
-                        used += 1
-            point, level = -1, levels - 1
-            while point < 0 and level >= 0:
-                link = heads[level]
-                if link < 0:
-                    level -= 1
-                else:
-                    heads[level] = links[link, 1]
-                    point = -1 if signs[links[link, 0]] else links[link, 0]
-    return signs, pieces
-
-
-@kernel
 def _area_vectors(vertices: Array, triangles: Array) -> Array:
+    """For each vertex, the sum (n, 3) of (b - a) x (c - a) over its triangles (a, b, c)."""
     sums = np.zeros((len(vertices), 3))
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         for k in range(3):
             i, j = (k + 1) % 3, (k + 2) % 3
-            part = (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j])
-            part -= (vertices[b, j] - vertices[a, j]) * (vertices[c, i] - vertices[a, i])
-            sums[a, k] += part
-            sums[b, k] += part
-            sums[c, k] += part
+            cross = (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j])
+            cross -= (vertices[b, j] - vertices[a, j]) * (vertices[c, i] - vertices[a, i])
+            sums[a, k] += cross
+            sums[b, k] += cross
+            sums[c, k] += cross
     return sums
 
 
 @kernel
 def _grid_normals(p: Array) -> Array:
+    """(right - left) x (above - below) at each of the points `p` (h, w, 3), at unit length."""
     normals = np.full(p.shape, np.nan)
     for y in range(1, p.shape[0] - 1):
         for x in range(1, p.shape[1] - 1):
-            square = 0 * p[y, x, 0]
+            squared_length = 0 * p[y, x, 0]  # NaN if the point itself is missing
             for k in range(3):
                 i, j = (k + 1) % 3, (k + 2) % 3
-                part = (p[y, x + 1, i] - p[y, x - 1, i]) * (p[y - 1, x, j] - p[y + 1, x, j])
-                part -= (p[y, x + 1, j] - p[y, x - 1, j]) * (p[y - 1, x, i] - p[y + 1, x, i])
-                normals[y, x, k] = part
-                square += part * part
+                cross = (p[y, x + 1, i] - p[y, x - 1, i]) * (p[y - 1, x, j] - p[y + 1, x, j])
+                cross -= (p[y, x + 1, j] - p[y, x - 1, j]) * (p[y - 1, x, i] - p[y + 1, x, i])
+                normals[y, x, k] = cross
+                squared_length += cross * cross
             for k in range(3):
-                normals[y, x, k] /= np.sqrt(square)
+                normals[y, x, k] /= np.sqrt(squared_length)
     return normals

@@ -6,12 +6,22 @@ from scan3d.core.pose import nearest_rotation, rigid_transform
 
 
 def procrustes(source: Array, target: Array, *, scale: bool = False) -> Array:
-    """The 4x4 motion that takes points (n, 3) nearest to `target`. It never reflects."""
-    source, target = (as_numbers(points, "points (n, 3)") for points in (source, target))
+    """The 4x4 motion that takes `source` (n, 3) nearest to `target` (n, 3). It never reflects.
+
+        minimise over R, t, s:  sum_i |s R source_i + t - target_i|^2
+
+    R is the rotation nearest to the points' cross-covariance (Kabsch 1976). s is 1 unless `scale`
+    is set (Umeyama 1991).
+    """
+    source = as_numbers(source, "points (n, 3)")
+    target = as_numbers(target, "points (n, 3)")
     if source.shape != target.shape or source.shape[1:] != (3,) or len(source) < 3:
         raise Scan3dError("Procrustes needs two lists of the same 3 or more points (n, 3)")
-    a, b = source - source.mean(0), target - target.mean(0)
-    rotation = nearest_rotation(b.T @ a)
+    source_centre = source.mean(0)
+    target_centre = target.mean(0)
+    source = source - source_centre
+    target = target - target_centre
+    rotation = nearest_rotation(target.T @ source)
     if scale:
-        rotation *= (b * (a @ rotation.T)).sum() / (a * a).sum()
-    return rigid_transform(rotation, target.mean(0) - rotation @ source.mean(0))
+        rotation *= (target * (source @ rotation.T)).sum() / (source * source).sum()
+    return rigid_transform(rotation, target_centre - rotation @ source_centre)

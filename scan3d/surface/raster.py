@@ -8,6 +8,10 @@ from scan3d.core.arrays import Array, kernel
 from scan3d.core.camera import Camera
 from scan3d.core.scan import Mesh
 
+# In pixels, and in barycentric weights. Rounding must not let a pixel on a shared edge miss both
+# triangles.
+EDGE_TOLERANCE = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Raster:
@@ -40,9 +44,11 @@ class Raster:
 def rasterise(pixels: Array, depth: Array, triangles: Array, shape: tuple[int, int]) -> Raster:
     """Draw triangles from their vertices' `pixels` (n, 2; column first). Least `depth` wins."""
     nearest = np.full(shape, np.inf)
-    triangle, weights = np.full(shape, -1, np.int32), np.zeros((*shape, 3))
+    triangle = np.full(shape, -1, np.int32)
+    weights = np.zeros((*shape, 3))
     triangles = np.ascontiguousarray(triangles, dtype=np.int32)
-    pixels, depth = (np.ascontiguousarray(a, dtype=float) for a in (pixels, depth))
+    pixels = np.ascontiguousarray(pixels, dtype=float)
+    depth = np.ascontiguousarray(depth, dtype=float)
     _draw(pixels, depth, triangles, nearest, triangle, weights)
     nearest[triangle < 0] = np.nan
     return Raster(nearest, triangle, weights, triangles)
@@ -51,27 +57,34 @@ def rasterise(pixels: Array, depth: Array, triangles: Array, shape: tuple[int, i
 def photograph(points: Array, triangles: Array, camera: Camera) -> Raster:
     """What a pinhole camera at the origin sees of points that are all in front of it."""
     # Inverse depth is linear across the image of a triangle; depth is not.
-    inverse = 1 / points[:, 2]
-    flat = rasterise(camera.project(points), -inverse, triangles, (camera.height, camera.width))
-    depth, seen = -1 / flat.depth, flat.seen
-    flat.weights[seen] *= inverse[flat.triangles[flat.triangle[seen]]] * depth[seen][:, None]
-    return Raster(depth, flat.triangle, flat.weights, flat.triangles)
+    inverse_depth = 1 / points[:, 2]
+    shape = (camera.height, camera.width)
+    raster = rasterise(camera.project(points), -inverse_depth, triangles, shape)
+    depth = -1 / raster.depth
+    # Perspective-correct weights: each is scaled by the pixel's depth over its vertex's.
+    seen = raster.seen
+    corners = raster.triangles[raster.triangle[seen]]
+    raster.weights[seen] *= inverse_depth[corners] * depth[seen][:, None]
+    return Raster(depth, raster.triangle, raster.weights, raster.triangles)
 
 
 @kernel
 def _draw(
     pixels: Array, depth: Array, triangles: Array, nearest: Array, triangle: Array, weights: Array
 ) -> None:
+    """Z-buffer each triangle into the images `nearest` (its depth), `triangle` and `weights`."""
     height, width = nearest.shape
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         xa, xb, xc = pixels[a, 0], pixels[b, 0], pixels[c, 0]
         ya, yb, yc = pixels[a, 1], pixels[b, 1], pixels[c, 1]
-        area = (xb - xa) * (yc - ya) - (xc - xa) * (yb - ya)
+        area = (xb - xa) * (yc - ya) - (xc - xa) * (yb - ya)  # signed, and doubled
         if not 1e-12 < abs(area) < 1e12:  # also true of a vertex at NaN
             continue
-        left, right = max(min(xa, xb, xc) - 1e-6, 0.0), min(max(xa, xb, xc) + 1e-6, width - 1.0)
-        top, bottom = max(min(ya, yb, yc) - 1e-6, 0.0), min(max(ya, yb, yc) + 1e-6, height - 1.0)
+        left = max(min(xa, xb, xc) - EDGE_TOLERANCE, 0.0)
+        right = min(max(xa, xb, xc) + EDGE_TOLERANCE, width - 1.0)
+        top = max(min(ya, yb, yc) - EDGE_TOLERANCE, 0.0)
+        bottom = min(max(ya, yb, yc) + EDGE_TOLERANCE, height - 1.0)
         if left > right or top > bottom:
             continue
         for y in range(int(np.ceil(top)), int(bottom) + 1):
@@ -80,8 +93,9 @@ def _draw(
                 wc = ((xb - xa) * (y - ya) - (x - xa) * (yb - ya)) / area
                 wa = 1 - wb - wc
                 z = wa * depth[a] + wb * depth[b] + wc * depth[c]
-                if min(wa, wb, wc) > -1e-6 and z < nearest[y, x]:
-                    nearest[y, x], triangle[y, x] = z, t
+                if min(wa, wb, wc) > -EDGE_TOLERANCE and z < nearest[y, x]:
+                    nearest[y, x] = z
+                    triangle[y, x] = t
                     weights[y, x, 0], weights[y, x, 1], weights[y, x, 2] = wa, wb, wc
 
 

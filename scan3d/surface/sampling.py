@@ -5,14 +5,26 @@ import numpy as np
 from scan3d.core.arrays import Array, kernel
 from scan3d.core.scan import Mesh, Scan
 
-MAX_EDGE_STEPS = 24  # a triangle that needs more is a wall or a seam, not skin
-# Of a cube. Scanners put whole rows of points on round coordinates, and on a cube's very side the
-# last bit of rounding would choose their cube.
+# A triangle is sampled inside if its longest edge is between so many spacings long.
+MIN_EDGE_STEPS = 1.5  # the corners of a smaller one are samples enough
+MAX_EDGE_STEPS = 24  # a larger one is a wall or a seam, not skin
+# Of a voxel. Scanners put whole rows of points on round coordinates, and on a voxel's very side the
+# last bit of rounding would choose their voxel.
 GRID_SHIFT = 0.3819660113
+
+AXIS_BITS = 21  # of a voxel's 64-bit key, for each of its three coordinates
+MAX_COORDINATE = 1e15  # voxels; beyond about this, a float no longer tells neighbours apart
+HASH_MULTIPLIER = 0x1E3779B97F4A7C15  # Fibonacci hashing: 2^64 / golden ratio, less its sign bit
+SLOTS_PER_POINT = 1.3  # at least, so that the hash table never fills and probes stay short
+
+
+def strided(rows: Array, count: int) -> Array:
+    """A view of at most `count` rows, at even steps: enough for a cheap statistic."""
+    return rows[:: 1 + len(rows) // count]
 
 
 def voxels(points: Array, size: float) -> tuple[Array, Array]:
-    """The mean (k, 3) of the points in each occupied cube, and each point's cube (-1 if NaN)."""
+    """The mean (k, 3) of the points in each occupied voxel, and each point's voxel (-1 if NaN)."""
     return _voxels(np.ascontiguousarray(points, dtype=float).reshape(-1, 3), float(size))
 
 
@@ -27,66 +39,79 @@ def even_points(scan: Scan, spacing: float) -> Array:
 
 @kernel
 def _voxels(points: Array, size: float) -> tuple[Array, Array]:
+    """Voxels are numbered as they are met, through a hash table with linear probing."""
     bits = 4
-    while 1 << bits < 1.3 * len(points):
+    while 1 << bits < SLOTS_PER_POINT * len(points):
         bits += 1
-    table = np.zeros(1 << bits, np.int32)
-    keys, sums = np.empty(len(points), np.int64), np.empty((len(points), 4))
-    cubes, used = np.full(len(points), -1, np.int32), 0
-    last_key, cube = 0, -1
+    table = np.zeros(1 << bits, np.int32)  # a voxel's number plus 1, or 0 in an empty slot
+    slot_mask = len(table) - 1
+    keys = np.empty(len(points), np.int64)
+    sums = np.empty((len(points), 4))  # of each voxel's x, y and z, then its count of points
+    point_voxels = np.full(len(points), -1, np.int32)
+    voxel_count = 0
+    last_key = 0
+    voxel = -1
     for i in range(len(points)):
         x = points[i, 0] / size + GRID_SHIFT
         y = points[i, 1] / size + GRID_SHIFT
         z = points[i, 2] / size + GRID_SHIFT
-        if not abs(x) + abs(y) + abs(z) < 1e15:
+        if not abs(x) + abs(y) + abs(z) < MAX_COORDINATE:  # also true of NaN
             continue
-        key = (int(np.floor(x)) << 42) + (int(np.floor(y)) << 21) + int(np.floor(z))
-        if cube < 0 or key != last_key:
-            slot = ((key * 0x1E3779B97F4A7C15) >> (63 - bits)) & (len(table) - 1)
+        ix, iy, iz = int(np.floor(x)), int(np.floor(y)), int(np.floor(z))
+        key = (ix << (2 * AXIS_BITS)) + (iy << AXIS_BITS) + iz
+        if voxel < 0 or key != last_key:  # a scan's next point is often in the same voxel
+            slot = ((key * HASH_MULTIPLIER) >> (63 - bits)) & slot_mask
             while table[slot] and keys[table[slot] - 1] != key:
-                slot = (slot + 1) & (len(table) - 1)
+                slot = (slot + 1) & slot_mask
             if not table[slot]:
-                keys[used] = key
-                sums[used, 0] = sums[used, 1] = sums[used, 2] = sums[used, 3] = 0
-                used += 1
-                table[slot] = used
-            last_key, cube = key, table[slot] - 1
-        cubes[i] = cube
+                keys[voxel_count] = key
+                for k in range(4):
+                    sums[voxel_count, k] = 0
+                voxel_count += 1
+                table[slot] = voxel_count
+            last_key = key
+            voxel = table[slot] - 1
+        point_voxels[i] = voxel
         for k in range(3):
-            sums[cube, k] += points[i, k]
-        sums[cube, 3] += 1
-    means = np.empty((used, 3))
-    for cube in range(used):
+            sums[voxel, k] += points[i, k]
+        sums[voxel, 3] += 1
+
+    means = np.empty((voxel_count, 3))
+    for voxel in range(voxel_count):
         for k in range(3):
-            means[cube, k] = sums[cube, k] / sums[cube, 3]
-    return means, cubes
+            means[voxel, k] = sums[voxel, k] / sums[voxel, 3]
+    return means, point_voxels
 
 
 @kernel
 def _inside_triangles(points: Array, triangles: Array, spacing: float) -> Array:
-    steps, total = np.zeros(len(triangles), np.int8), 0
+    """Points (k, 3) on a barycentric lattice in each large triangle, at most `spacing` apart."""
+    divisions = np.zeros(len(triangles), np.int8)  # of each triangle's edges
+    total = 0
     for t in range(len(triangles)):
-        longest = 0.0
+        longest_squared = 0.0
         for corner in range(3):
             a, b = triangles[t, corner], triangles[t, corner - 1]
-            square = 0.0
+            squared_length = 0.0
             for k in range(3):
-                square += (points[a, k] - points[b, k]) ** 2
-            longest = max(longest, square)
-        needed = np.sqrt(longest) / spacing
-        if 1.5 < needed < MAX_EDGE_STEPS:
-            n = int(needed) + 1
-            steps[t] = n
+                squared_length += (points[a, k] - points[b, k]) ** 2
+            longest_squared = max(longest_squared, squared_length)
+        steps = np.sqrt(longest_squared) / spacing
+        if MIN_EDGE_STEPS < steps < MAX_EDGE_STEPS:
+            n = int(steps) + 1
+            divisions[t] = n
             total += n * (n + 1) // 2
-    inside, used = np.empty((total, 3)), 0
+
+    samples = np.empty((total, 3))
+    count = 0
     for t in range(len(triangles)):
-        a, b, c, n = triangles[t, 0], triangles[t, 1], triangles[t, 2], steps[t]
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        n = divisions[t]
         for i in range(n):
             for j in range(n - i):
-                u, v = (i + 1 / 3) / n, (j + 1 / 3) / n
+                u, v = (i + 1 / 3) / n, (j + 1 / 3) / n  # the centroid of a small triangle
                 for k in range(3):
-                    inside[used, k] = (
-                        (1 - u - v) * points[a, k] + u * points[b, k] + v * points[c, k]
-                    )
-                used += 1
-    return inside
+                    value = (1 - u - v) * points[a, k] + u * points[b, k] + v * points[c, k]
+                    samples[count, k] = value
+                count += 1
+    return samples

@@ -9,9 +9,13 @@ from scan3d.core.arrays import Array
 from scan3d.core.pose import dot
 from scan3d.core.scan import AnyScan, Mesh, RangeImage, Texture
 from scan3d.surface.normals import vertex_normals
-from scan3d.surface.sampling import voxels
+from scan3d.surface.sampling import strided, voxels
 
 WELD_TOLERANCE = 1e-6  # of the mesh's width: below what any scanner resolves
+WIDTH_SAMPLES = 2000  # vertices; the width only scales that tolerance, so it can be rough
+WIDTH_QUANTILES = (0.05, 0.95)  # a few stray vertices must not widen it
+# The four triangles that replace one. 0 to 2 are its corners; 3 to 5 halve the edges leaving them.
+QUARTERS = [[0, 3, 5], [1, 4, 3], [2, 5, 4], [3, 4, 5]]
 
 
 def keep_triangles(mesh: Mesh, keep: Array) -> Mesh:
@@ -19,13 +23,18 @@ def keep_triangles(mesh: Mesh, keep: Array) -> Mesh:
     triangles = mesh.triangles.compress(keep, axis=0)
     used = np.zeros(len(mesh.points), bool)
     used[triangles.ravel()] = True
+    new_numbers = np.cumsum(used, dtype=np.int32) - 1
     return replace(
         mesh,
         points=mesh.points.compress(used, axis=0),
-        triangles=(np.cumsum(used, dtype=np.int32) - 1).take(triangles),
+        triangles=new_numbers.take(triangles),
         colours=None if mesh.colours is None else mesh.colours.compress(used, axis=0),
         texture=mesh.texture and Texture(mesh.texture.image, mesh.texture.uv[keep]),
     )
+
+
+def without_unused_vertices(mesh: Mesh) -> Mesh:
+    return keep_triangles(mesh, np.ones(len(mesh.triangles), bool))
 
 
 def keep_vertices(scan: AnyScan, keep: Array) -> AnyScan:
@@ -44,19 +53,21 @@ def weld(mesh: Mesh) -> Mesh:
     mesh = keep_vertices(mesh, np.isfinite(mesh.points.sum(1)))
     if not len(mesh.points):
         return mesh
-    low, high = np.quantile(mesh.points[:: 1 + len(mesh.points) // 2000], (0.05, 0.95), axis=0)
-    points, group = voxels(mesh.points - low, WELD_TOLERANCE * ((high - low).max() or 1))
-    chosen = np.empty(len(points), int)
-    chosen[group] = np.arange(len(group))
-    triangles = chosen[group].take(mesh.triangles)
+    low, high = np.quantile(strided(mesh.points, WIDTH_SAMPLES), WIDTH_QUANTILES, axis=0)
+    width = (high - low).max() or 1
+    means, voxel = voxels(mesh.points - low, WELD_TOLERANCE * width)
+    representative = np.empty(len(means), int)  # one vertex of each voxel
+    representative[voxel] = np.arange(len(voxel))
+    triangles = representative[voxel].take(mesh.triangles)
     a, b, c = triangles.T
     return keep_triangles(replace(mesh, triangles=triangles), (a != b) & (b != c) & (c != a))
 
 
 def edges(triangles: Array) -> tuple[Array, Array]:
     """Each edge (e, 2) once, and the numbers (m, 3) of the edges that leave each corner."""
-    start, end = triangles.astype(np.int64), np.roll(triangles, -1, axis=1).astype(np.int64)
-    keys = np.minimum(start, end) << 32 | np.maximum(start, end)
+    start = triangles.astype(np.int64)
+    end = np.roll(triangles, -1, axis=1).astype(np.int64)
+    keys = np.minimum(start, end) << 32 | np.maximum(start, end)  # both ends in one integer
     keys, numbers = np.unique(keys, return_inverse=True)
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], 1), numbers.reshape(-1, 3)
 
@@ -65,15 +76,22 @@ def split_edges(triangles: Array, vertex_count: int) -> tuple[Array, Array]:
     """Four triangles for each one, and the ends (e, 2) of the edge under each new vertex."""
     ends, numbers = edges(triangles)
     corners = np.hstack([triangles, numbers + vertex_count])
-    return corners[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3), ends
+    return corners[:, np.ravel(QUARTERS)].reshape(-1, 3), ends
 
 
 def curved_midpoints(vertices: Array, triangles: Array, ends: Array) -> Array:
-    """Midpoints (e, 3) of edges, lifted onto the curve that their ends' normals imply."""
+    """Midpoints (e, 3) of edges, lifted onto the curve that their ends' normals imply.
+
+    The curve is the cubic edge of a PN triangle (Vlachos et al. 2001). For e = b - a, its middle is
+
+        a + e / 2 + ((e . n_b) n_b - (e . n_a) n_a) / 8
+    """
     a, b = ends.T
-    normals, step = vertex_normals(vertices, triangles), vertices[b] - vertices[a]
-    lift = dot(step, normals[b])[:, None] * normals[b] - dot(step, normals[a])[:, None] * normals[a]
-    return vertices[a] + step / 2 + lift / 8
+    normals = vertex_normals(vertices, triangles)
+    edge = vertices[b] - vertices[a]
+    along_normal_a = dot(edge, normals[a])[:, None] * normals[a]
+    along_normal_b = dot(edge, normals[b])[:, None] * normals[b]
+    return vertices[a] + edge / 2 + (along_normal_b - along_normal_a) / 8
 
 
 def pieces(triangles: Array, vertex_count: int) -> Array:
@@ -81,7 +99,7 @@ def pieces(triangles: Array, vertex_count: int) -> Array:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
+    links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())  # two edges join all 3 corners
     graph = coo_array((np.ones(len(links[0]), bool), links), shape=(vertex_count, vertex_count))
     return connected_components(graph, directed=False)[1]
 

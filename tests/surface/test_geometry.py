@@ -21,10 +21,11 @@ def area(mesh):
 @pytest.mark.parametrize("seed", range(4))
 def test_tree_finds_what_scipy_finds(seed):
     rng = np.random.default_rng(seed)
-    points, queries = rng.normal(size=(3000, 3)).round(seed), rng.normal(size=(200, 3))
+    points = rng.normal(size=(3000, 3)).round(seed)
+    queries = rng.normal(size=(200, 3))
     tree = build_tree(points)
-    gaps = np.linalg.norm(tree.points[nearest(tree, queries, 5)] - queries[:, None], axis=2)
-    assert gaps == pytest.approx(KDTree(points).query(queries, 5)[0])
+    distances = np.linalg.norm(tree.points[nearest(tree, queries, 5)] - queries[:, None], axis=2)
+    assert distances == pytest.approx(KDTree(points).query(queries, 5)[0])
 
 
 @pytest.mark.parametrize("form", ["mesh", "inside out", "cloud"])
@@ -39,10 +40,10 @@ def test_normals_of_a_sphere_are_its_radii(form):
 
 
 def test_a_photographed_sphere_has_exact_depth_and_normals_that_face_the_camera():
-    ball, camera = made.sphere(detail=5), Camera.centred(80, 80, 300)
-    scan = RangeImage.from_depth(
-        photograph(ball.points + (0, 0, 500), ball.triangles, camera).depth, camera
-    )
+    ball = made.sphere(detail=5)
+    camera = Camera.centred(80, 80, 300)
+    depth = photograph(ball.points + (0, 0, 500), ball.triangles, camera).depth
+    scan = RangeImage.from_depth(depth, camera)
     radii = scan.points - (0, 0, 500)
     assert np.nanmax(np.abs(np.linalg.norm(radii, axis=2) - 50)) < 0.03
     assert np.nanmedian(dot(scan3d.normals(scan), unit(radii))) > 0.9999
@@ -76,9 +77,8 @@ def test_a_regular_grid_with_doubled_points_is_meshed_without_gap_or_overlap():
 def test_open3d_meshes_cover_the_cloud_and_no_more(method):
     pytest.importorskip("open3d", exc_type=ImportError)
     surface = made.sheet(made.bumps)
-    assert area(scan3d.triangulate(surface.points, method=method)) == pytest.approx(
-        area(surface), rel=0.2
-    )
+    mesh = scan3d.triangulate(surface.points, method=method)
+    assert area(mesh) == pytest.approx(area(surface), rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -91,17 +91,16 @@ def test_open3d_meshes_cover_the_cloud_and_no_more(method):
     ids=["sphere", "cylinder", "saddle"],
 )
 def test_curvature_is_within_3_percent(surface, largest, least, region):
-    bends, top = (
-        scan3d.curvature(surface),
-        np.linalg.norm(surface.points - (0, 0, 45), axis=1).argmin(),
-    )
-    top = np.linalg.norm(surface.points[:, :2], axis=1).argmin() if region != "peak" else top
-    assert bends.maximum[top] == pytest.approx(largest, rel=0.03)
-    assert bends.minimum[top] == pytest.approx(least, rel=0.03, abs=5e-4)
-    assert bends.shape_index[top] == pytest.approx(
-        np.arctan2(largest + least, largest - least) * 2 / np.pi, abs=0.03
-    )
-    assert REGIONS[bends.regions()[top]] == region
+    if region == "peak":
+        top = np.linalg.norm(surface.points - (0, 0, 45), axis=1).argmin()
+    else:
+        top = np.linalg.norm(surface.points[:, :2], axis=1).argmin()
+    shape_index = np.arctan2(largest + least, largest - least) * 2 / np.pi
+    curvature = scan3d.curvature(surface)
+    assert curvature.maximum[top] == pytest.approx(largest, rel=0.03)
+    assert curvature.minimum[top] == pytest.approx(least, rel=0.03, abs=5e-4)
+    assert curvature.shape_index[top] == pytest.approx(shape_index, abs=0.03)
+    assert REGIONS[curvature.regions()[top]] == region
 
 
 def test_crest_lines_run_along_a_ridge():
@@ -122,10 +121,9 @@ def test_geodesics_survive_fins_and_stray_vertices_and_never_reach_another_piece
     plane = made.sheet(lambda x, y: 0, 20)
     count = len(plane.points)
     points = np.vstack([plane.points, [[0, 0, 5], [99, 0, 0], [99, 1, 0], [99, 0, 1], [7, 7, 7]]])
-    mesh = Mesh(
-        points,
-        np.vstack([plane.triangles, [[*plane.triangles[50, :2], count], count + np.arange(1, 4)]]),
-    )
+    fin = [*plane.triangles[50, :2], count]
+    island = count + np.arange(1, 4)
+    mesh = Mesh(points, np.vstack([plane.triangles, fin, island]))
     found = scan3d.geodesic_distances(mesh, (0.3, 0.2, 0))
     assert np.isinf(found[count + 1 :]).all()
     assert np.abs(found[:count] - np.linalg.norm(plane.points - (0.3, 0.2, 0), axis=1)).mean() < 0.7
@@ -139,9 +137,8 @@ def test_welding_restores_loose_triangles():
 
 def test_height_above_the_grid_is_along_the_normal():
     cone = 80 + 0.5 * cylinder.HEIGHTS[:, None] + 0 * cylinder.ANGLES
-    assert cylinder.height_above(cone, np.array([[0, 0, cylinder.AXIS + 82]])) == pytest.approx(
-        2 / np.hypot(1, 0.5), rel=1e-3
-    )
+    height = cylinder.height_above(cone, np.array([[0, 0, cylinder.AXIS + 82]]))
+    assert height == pytest.approx(2 / np.hypot(1, 0.5), rel=1e-3)
 
 
 @pytest.mark.parametrize("mapping", ["planar", "cylindrical", "spherical", "box"])
@@ -151,13 +148,10 @@ def test_baked_textures_show_the_vertex_colours_in_another_reader(mapping, suffi
 
     surface = made.sheet(lambda x, y: np.sqrt(3600 - x**2 - y**2), 25, 2)
     colours = (128 + 4 * surface.points * (1, 1, 0)).astype(np.uint8)
-    scan3d.write(
-        tmp_path / f"a{suffix}",
-        scan3d.map_texture(
-            Mesh(surface.points, surface.triangles, colours=colours), mapping=mapping, size=512
-        ),
-    )
-    other = trimesh.load_mesh(tmp_path / f"a{suffix}")
+    coloured = Mesh(surface.points, surface.triangles, colours=colours)
+    path = tmp_path / f"a{suffix}"
+    scan3d.write(path, scan3d.map_texture(coloured, mapping=mapping, size=512))
+    other = trimesh.load_mesh(path)
     wanted = 128 + 4 * other.vertices * (1, 1, 0)
     assert np.median(np.abs(other.visual.to_color().vertex_colors[:, :3] - wanted)) < 3
 
@@ -168,11 +162,10 @@ def test_scans_pass_through_other_libraries(library, is_mesh):
     pytest.importorskip(library, exc_type=ImportError)
     ball = made.sphere(detail=2)
     colours = np.random.default_rng(0).integers(0, 256, ball.points.shape, np.uint8)
-    scan = (
-        Mesh(ball.points, ball.triangles, colours=colours)
-        if is_mesh
-        else Cloud(ball.points, colours=colours)
-    )
+    if is_mesh:
+        scan = Mesh(ball.points, ball.triangles, colours=colours)
+    else:
+        scan = Cloud(ball.points, colours=colours)
     back = scan3d.as_scan(getattr(scan3d, f"to_{library}")(scan))
     assert type(back) is type(scan)
     assert np.array_equal(back.points, scan.points) and np.array_equal(back.colours, colours)
