@@ -12,9 +12,10 @@ from scan3d.surface.tree import build_tree, nearest
 
 RAGGED = 0.2  # share of the vertices that are loose or on a rim; a sound mesh has far fewer
 WIDEST_GAP = 35.0  # mm; a loose vertex further from the surface is no part of it
-# Of the vertices in gaps, this share lies within so many mm of the surface. Of those in a part that
+# Of the loose vertices in gaps, at least a share lies close to the surface. Of those in a part that
 # was cut away on purpose, fewer do.
-CLOSE_SHARE, CLOSE = 0.25, 6.0
+CLOSE = 6.0  # mm
+CLOSE_SHARE = 0.25
 
 
 def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
@@ -27,22 +28,23 @@ def points_if_ragged(mesh: Mesh, loose: Array) -> Mesh | Cloud:
     # Seams and unjoined triangles look like rims, too.
     welded = with_vertex_colours(weld(mesh))
     tree = build_tree(welded.points)
-    if (nearest(tree, loose, 1, CLOSE) >= 0).sum() < CLOSE_SHARE * len(loose):
+    is_close = nearest(tree, loose, 1, CLOSE) >= 0
+    if is_close.sum() < CLOSE_SHARE * len(loose):
         loose = loose[:0]
-    beside = nearest(tree, loose, 1, WIDEST_GAP)[:, 0]
-    near = beside >= 0
-    if not _is_ragged(welded, near.sum()):
+    closest = nearest(tree, loose, 1, WIDEST_GAP)[:, 0]
+    in_gap = closest >= 0
+    if not _is_ragged(welded, in_gap.sum()):
         return mesh
-    cloud = Cloud(np.vstack([welded.points, loose[near]]), **mesh.provenance())
+    cloud = Cloud(np.vstack([welded.points, loose[in_gap]]), **mesh.provenance())
     if welded.colours is None:
         return cloud
-    borrowed = welded.colours[tree.order[beside[near]]]
+    borrowed = welded.colours[tree.order[closest[in_gap]]]
     return replace(cloud, colours=np.vstack([welded.colours, borrowed]))
 
 
-def _is_ragged(mesh: Mesh, loose: int) -> bool:
-    rim = _on_rim(mesh.triangles, len(mesh.points)).sum()
-    return bool(rim + loose > RAGGED * (len(mesh.points) + loose))
+def _is_ragged(mesh: Mesh, loose_count: int) -> bool:
+    rim_count = _on_rim(mesh.triangles, len(mesh.points)).sum()
+    return bool(rim_count + loose_count > RAGGED * (len(mesh.points) + loose_count))
 
 
 @kernel

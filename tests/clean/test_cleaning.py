@@ -19,24 +19,20 @@ def noisy(depth, sigma=0.3):
 @pytest.mark.parametrize("missing", [0, 0.2, 0.7])
 def test_median_equals_the_median_of_what_was_measured(missing):
     rng = np.random.default_rng(0)
-    depth = np.where(rng.random((20, 50)) < missing, np.nan, rng.random((20, 50))).astype(
-        np.float32
-    )
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.pad(depth, 1, constant_values=np.nan), (3, 3)
-    )
-    found, measured = filters.median(depth), np.isfinite(depth)
-    assert np.array_equal(
-        found[measured], np.nanquantile(windows[measured], 0.5, axis=(1, 2), method="higher")
-    )
+    measured = rng.random((20, 50)) >= missing
+    depth = np.where(measured, rng.random((20, 50)), np.nan).astype(np.float32)
+    padded = np.pad(depth, 1, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))
+    wanted = np.nanquantile(windows[measured], 0.5, axis=(1, 2), method="higher")
+    found = filters.median(depth)
+    assert np.array_equal(found[measured], wanted)
     assert np.isnan(found[~measured]).all()
 
 
 def test_gaussian_equals_scipy():
     wanted = ndimage.gaussian_filter(noisy(DOME), 1.5, radius=3)
-    assert filters.gaussian(noisy(DOME), width=1.5)[3:-3, 3:-3] == pytest.approx(
-        wanted[3:-3, 3:-3], abs=1e-3
-    )
+    found = filters.gaussian(noisy(DOME), width=1.5)
+    assert found[3:-3, 3:-3] == pytest.approx(wanted[3:-3, 3:-3], abs=1e-3)
 
 
 @pytest.mark.parametrize("sigma", [0.05, 0.5, 3])
@@ -78,14 +74,16 @@ def test_spikes_leave_meshes_and_clouds(is_mesh):
     ("method", "error"), [("curved", 0.01), ("symmetry", 0.01), ("linear", 0.6), ("gaussian", 1.0)]
 )
 def test_a_hole_is_repaired_and_marked_and_the_rim_is_left(method, error):
-    hole, rim = np.hypot(ROWS - 25, COLUMNS - 20) < 6, ROWS > 54
+    hole = np.hypot(ROWS - 25, COLUMNS - 20) < 6
+    rim = ROWS > 54
     depth, filled = scan3d.fill_holes(np.where(hole | rim, np.nan, DOME), method=method)
     assert np.array_equal(filled, hole) and np.isnan(depth[rim]).all()
     assert np.abs(depth - DOME)[~rim].max() < error
 
 
 def test_closing_fills_only_narrow_gaps_and_an_open_mouth_stays_open():
-    crack, wide = (ROWS == 10) & (abs(COLUMNS - 40) < 9), np.hypot(ROWS - 35, COLUMNS - 40) < 9
+    crack = (ROWS == 10) & (abs(COLUMNS - 40) < 9)
+    wide = np.hypot(ROWS - 35, COLUMNS - 40) < 9
     depth = np.where(crack | wide, np.nan, DOME)
     closed = scan3d.fill_holes(depth, method="closing").filled
     assert closed[crack].all() and not closed[35, 40]

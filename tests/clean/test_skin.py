@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 import scan3d
 from scan3d import Cloud, Mesh, RangeImage
 from scan3d.core.pose import dot, transformed, unit
-from scan3d.surface.topology import keep_triangles
+from scan3d.surface.topology import without_unused_vertices
 
 PLACES = {  # beside which landmark, and which way it bulges
     "cheek": ("ex_l", (0, -35, 0), (0.6, 0, 0.8)),
@@ -87,7 +87,7 @@ def test_a_mesh_without_its_steep_triangles_gives_the_face_of_its_points(degrees
 @pytest.mark.parametrize("degrees", [45, 60, 70])
 def test_the_nose_stays_when_the_steep_vertices_are_gone_too(degrees):
     gappy = without_steep_triangles(made.mesh(4), degrees)
-    gappy = keep_triangles(gappy, np.ones(len(gappy.triangles), bool))
+    gappy = without_unused_vertices(gappy)
     tip = made.truth(4, sensor="phone", noise=0.1).landmarks["prn"]
     nose = gappy.points[np.linalg.norm(gappy.points - tip, axis=1) < 8]
     assert missing(scan3d.process(gappy), nose).mean() < 0.1
