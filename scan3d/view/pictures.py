@@ -1,6 +1,6 @@
 """Pictures of scans and faces, as uint8 RGB arrays. None needs OpenGL."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -12,17 +12,43 @@ from scan3d.core.pose import head_rotation, nearest_rotation, rigid_transform, t
 from scan3d.core.scan import Cloud, Mesh, RangeImage, Scan
 from scan3d.surface import cylinder
 from scan3d.surface.normals import grid_normals, vertex_normals
-from scan3d.surface.raster import Raster, rasterise
-from scan3d.surface.sampling import voxels
+from scan3d.surface.raster import rasterise
+from scan3d.surface.sampling import strided, voxels
 from scan3d.surface.triangulate import as_cloud, triangulate
 
 SIDE = 300  # pixels
-PAPER = 255
-CLAY = np.array([226, 214, 200])
-LAMP = unit(np.array([0.35, 0.45, 1]))
-MEASURED, ESTIMATED = (20, 130, 60), (225, 110, 0)
-SIDE_VIEW = 50  # degrees; a scan taken from further round is shown from there
 FACE_WIDTH = 215.0  # mm across the picture of a face
+SIDE_VIEW = 50  # degrees; a scan taken from further round is shown from there
+PIVOT_DEPTH = 40  # mm behind the nose tip; a face turned about there stays in the picture
+# Framing a whole input.
+FRAME_SAMPLES = 5000  # points, enough to find its extent
+FRAME_QUANTILES = (0.002, 0.998)  # a few strays must not shrink the rest
+FRAME_MARGIN = 1.08  # the picture's width over that extent
+CLOUD_VOXELS = 200  # across the picture; a cloud is thinned to these, so that it meshes quickly
+
+PAPER = 255
+INK = (40, 40, 40)
+GREY = 150  # where a value is missing
+CLAY = np.array([226, 214, 200])
+MEASURED = (20, 130, 60)  # green
+ESTIMATED = (225, 110, 0)  # orange
+FILLED = (215, 60, 150)  # magenta
+DIVERGING = [(33, 90, 170), (245, 245, 245), (190, 35, 40)]  # blue, white, red
+SEQUENTIAL = [(250, 248, 225), (245, 150, 60), (130, 15, 60)]  # cream, orange, wine
+STRIPES = [(60, 120, 190), (250, 200, 90), (90, 170, 130), (225, 110, 90)]
+
+LAMP = unit(np.array([0.35, 0.45, 1]))  # towards the light: in front, above and to the right
+CLAY_AMBIENT = 0.15  # share of the light; little, so that shading shows the shape
+COLOUR_AMBIENT = 0.6  # more, so that shading does not hide the colours
+
+SUBPIXEL_BITS = 4  # OpenCV draws at fixed-point coordinates
+SIDE_IN_DOT_RADII = 112  # a landmark's dot is about 5 pixels wide at the usual side
+FONT_SCALE = 0.45  # letters about 10 pixels high
+CAPTION_HEIGHT = 24  # pixels
+CAPTION_ORIGIN = (8, 17)  # pixels from a tile's top left to its caption's bottom left
+BAR_HEIGHT = 10  # pixels, of the colour bar
+BAR_FOOT = 6  # pixels under it
+BAR_MARGIN = 70  # pixels at each end of it, for a label
 
 
 def shaded(
@@ -30,18 +56,18 @@ def shaded(
 ) -> Array:
     """A mesh whose z faces the viewer, in clay or in vertex `colours` (n, 3)."""
     raster = rasterise(pixels, depth, mesh.triangles, (side, side))
-    paint = CLAY if colours is None else raster.interpolate(colours)
-    return _lit(
-        raster,
-        unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles))),
-        paint,
-        flat=colours is not None,
-    )
+    normals = unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles)))
+    if colours is None:
+        image = _lit(CLAY, normals @ LAMP, CLAY_AMBIENT)
+    else:
+        image = _lit(raster.interpolate(colours), normals @ LAMP, COLOUR_AMBIENT)
+    return np.where(raster.seen[..., None], image, PAPER).astype(np.uint8)
 
 
 def face_picture(mesh: Mesh, colours: Array | None = None, side: int = SIDE) -> Array:
     """A mesh in the face frame, from the front."""
-    return shaded(mesh, _front(mesh.points, side), -mesh.points[:, 2], colours, side)
+    pixels = _orthographic(mesh.points, FACE_WIDTH, side)
+    return shaded(mesh, pixels, -mesh.points[:, 2], colours, side)
 
 
 def painted(face: AlignedFace, colours: Array, side: int = SIDE) -> Array:
@@ -53,33 +79,20 @@ def painted(face: AlignedFace, colours: Array, side: int = SIDE) -> Array:
 def portrait(face: AlignedFace, side: int = SIDE, *, landmarks: bool = True) -> Array:
     """A cleaned scan, or a photo's crop. Estimated landmarks are orange rings."""
     if face.portrait is None:
-        x, _, z = (0, 0, 1) if face.viewpoint is None else face.viewpoint
-        yaw = np.degrees(np.arctan2(x, z))
-        rotation = head_rotation(-yaw if abs(yaw) > SIDE_VIEW else 0, 0, 0)
-        turning = rigid_transform(rotation, rotation @ (0, 0, 40))
-        image = face_picture(
-            (face.surface or cylinder.grid_mesh(face.measured_radius)).moved(turning), side=side
-        )
-        places = {
-            name: _front(transformed(turning, point), side) for name, point in face.points.items()
+        turn = _turn_to_sensor(face)
+        mesh = face.surface or cylinder.grid_mesh(face.measured_radius)
+        image = face_picture(mesh.moved(turn), side=side)
+        pixels = {
+            name: _orthographic(transformed(turn, point), FACE_WIDTH, side)
+            for name, point in face.points.items()
         }
     else:
-        image = cv2.resize(face.portrait.pixels, (side, side), interpolation=cv2.INTER_AREA)
-        places = {
-            name: p * side / len(face.portrait.pixels)
-            for name, p in face.portrait.landmarks.items()
-        }
-    for name, place in places.items() if landmarks else ():
-        colour, line = (ESTIMATED, 1) if name in face.estimated else (MEASURED, -1)
-        cv2.circle(
-            image,
-            tuple((16 * place).round().astype(int).tolist()),
-            side // 7,
-            colour,
-            line,
-            cv2.LINE_AA,
-            4,
-        )
+        crop = face.portrait
+        image = cv2.resize(crop.pixels, (side, side), interpolation=cv2.INTER_AREA)
+        pixels = {name: pixel * side / len(crop.pixels) for name, pixel in crop.landmarks.items()}
+    if landmarks:
+        for name, pixel in pixels.items():
+            _draw_landmark(image, pixel, estimated=name in face.estimated)
     return image
 
 
@@ -88,24 +101,19 @@ def input_picture(scan: Scan | Photo, side: int = SIDE, *, towards: Array | None
     if isinstance(scan, Photo):
         return boxed(scan.pixels, side)
     if isinstance(scan, RangeImage):
-        light = np.abs(grid_normals(scan.points) @ (LAMP * (1, -1, -1)))[..., None]
-        return boxed(np.nan_to_num(CLAY * (0.15 + 0.85 * light), nan=PAPER).astype(np.uint8), side)
-    some = as_cloud(scan).points
-    some = some[:: 1 + len(some) // 5000]
-    if len(some) < 3:
-        return np.full((side, side, 3), PAPER, np.uint8)
+        lamp = LAMP * (1, -1, -1)  # on the camera's axes
+        image = _lit(CLAY, grid_normals(scan.points) @ lamp, CLAY_AMBIENT)
+        return boxed(np.nan_to_num(image, nan=PAPER).astype(np.uint8), side)
+
+    samples = strided(as_cloud(scan).points, FRAME_SAMPLES)
+    if len(samples) < 3:
+        return _blank(side)
     rotation = np.eye(3) if towards is None else nearest_rotation(towards)
-    low, high = np.quantile(some @ rotation.T, (0.002, 0.998), axis=0)
-    width = 1.08 * (high - low)[:2].max() or 1.0
-    if not isinstance(scan, Mesh) or not len(scan.triangles):
-        points = voxels(scan.points, width / 200)[0]
-        scan = (
-            triangulate(Cloud(points)) if len(points) > 2 else Mesh(points, np.empty((0, 3), int))
-        )
-    mesh = Mesh(scan.points @ rotation.T - (low + high) / 2, scan.triangles)
-    return shaded(
-        mesh, (mesh.points[:, :2] * (1, -1) / width + 0.5) * side, -mesh.points[:, 2], side=side
-    )
+    low, high = np.quantile(samples @ rotation.T, FRAME_QUANTILES, axis=0)
+    width = FRAME_MARGIN * (high - low)[:2].max() or 1.0
+    mesh = _drawable_mesh(scan, width / CLOUD_VOXELS)
+    mesh = Mesh(mesh.points @ rotation.T - (low + high) / 2, mesh.triangles)
+    return shaded(mesh, _orthographic(mesh.points, width, side), -mesh.points[:, 2], side=side)
 
 
 def normal_colours(normals: Array) -> Array:
@@ -115,83 +123,109 @@ def normal_colours(normals: Array) -> Array:
 
 def heat(values: Array, top: float, *, signed: bool = False) -> Array:
     """Colours for values from 0, or from -`top`, to `top`. NaN is grey."""
-    share = (values / top + 1) / 2 if signed else values / top
-    stops = (
-        [(33, 90, 170), (245, 245, 245), (190, 35, 40)]
-        if signed
-        else [(250, 248, 225), (245, 150, 60), (130, 15, 60)]
-    )
-    colours = np.stack(
-        [np.interp(share, (0, 0.5, 1), channel) for channel in np.transpose(stops)], -1
-    )
-    return np.nan_to_num(colours, nan=150).astype(np.uint8)
+    position = (values / top + 1) / 2 if signed else values / top
+    stops = DIVERGING if signed else SEQUENTIAL
+    channels = [np.interp(position, (0, 0.5, 1), channel) for channel in np.transpose(stops)]
+    return np.nan_to_num(np.stack(channels, -1), nan=GREY).astype(np.uint8)
 
 
 def stripe_colours(distance: Array, width: float) -> Array:
-    palette = np.array(
-        [(60, 120, 190), (250, 200, 90), (90, 170, 130), (225, 110, 90), CLAY], np.uint8
-    )
-    return palette[np.nan_to_num(np.floor(distance / width) % 4, nan=4).astype(int)]
+    """Colours that change with each `width` of distance. NaN is clay."""
+    palette = np.array([*STRIPES, CLAY], np.uint8)
+    stripe = np.floor(distance / width) % len(STRIPES)
+    return palette[np.nan_to_num(stripe, nan=len(STRIPES)).astype(int)]
 
 
 def filled_colours(face: AlignedFace) -> Array:
-    return np.where(face.measured[..., None], CLAY, (215, 60, 150)).astype(np.uint8)
+    """Colours on the grid: clay where the face was measured, and magenta where it was not."""
+    return np.where(face.measured[..., None], CLAY, FILLED).astype(np.uint8)
 
 
 def with_scale(image: Array, top: float, unit_name: str, *, signed: bool = False) -> Array:
     """The picture with the colour bar of `heat` along its foot."""
-    image, width = image.copy(), image.shape[1]
-    image[-16:-6, 70 : width - 70] = heat(
-        np.linspace(-top * signed, top, width - 140), top, signed=signed
-    )
-    _write(image, f"{-top * signed + 0:g}", (40, len(image) - 6))
-    _write(image, f"{top:g} {unit_name}", (width - 66, len(image) - 6))
+    image = image.copy()
+    bottom = -top if signed else 0
+    left = BAR_MARGIN
+    right = image.shape[1] - BAR_MARGIN
+    baseline = len(image) - BAR_FOOT
+    bar = heat(np.linspace(bottom, top, right - left), top, signed=signed)
+    image[baseline - BAR_HEIGHT : baseline, left:right] = bar
+    _write(image, f"{bottom:g}", (left - 30, baseline))  # room for a short number
+    _write(image, f"{top:g} {unit_name}", (right + 4, baseline))
     return image
 
 
 def boxed(image: Array, side: int = SIDE) -> Array:
     """A picture fitted into a square."""
-    height, width = (
-        (np.array(image.shape[:2]) * side / max(image.shape[:2])).astype(int).clip(1).tolist()
-    )
-    box, top, left = (
-        np.full((side, side, 3), PAPER, np.uint8),
-        (side - height) // 2,
-        (side - width) // 2,
-    )
-    box[top : top + height, left : left + width] = cv2.resize(
-        image, (width, height), interpolation=cv2.INTER_AREA
-    )
+    shape = np.array(image.shape[:2])
+    height, width = (shape * side / shape.max()).astype(int).clip(1).tolist()
+    resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    top = (side - height) // 2
+    left = (side - width) // 2
+    box = _blank(side)
+    box[top : top + height, left : left + width] = resized
     return box
 
 
 def sheet(panels: Mapping[str, Array], columns: int = 4) -> Array:
     """Captioned squares of one size, in rows."""
-    tiles = [
-        np.pad(image, ((24, 0), (0, 0), (0, 0)), constant_values=PAPER) for image in panels.values()
-    ]
-    for tile, caption in zip(tiles, panels):
-        _write(tile, caption, (8, 17))
+    tiles = []
+    for caption, image in panels.items():
+        tile = np.pad(image, ((CAPTION_HEIGHT, 0), (0, 0), (0, 0)), constant_values=PAPER)
+        _write(tile, caption, CAPTION_ORIGIN)
+        tiles.append(tile)
     columns = min(columns, len(tiles))
-    tiles += [np.full_like(tiles[0], PAPER)] * (-len(tiles) % columns)
-    return np.vstack([np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)])
+    while len(tiles) % columns:
+        tiles.append(np.full_like(tiles[0], PAPER))
+    rows = [np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)]
+    return np.vstack(rows)
 
 
 def encoded(image: Array, suffix: str = ".png") -> bytes:
-    return cv2.imencode(suffix, image[..., ::-1])[1].tobytes()
+    """The picture as the bytes of a file."""
+    bgr = image[..., ::-1]
+    return cv2.imencode(suffix, bgr)[1].tobytes()
 
 
-def _front(points: Array, side: int) -> Array:
-    return (points[..., :2] * (1, -1) / FACE_WIDTH + 0.5) * side
+def _turn_to_sensor(face: AlignedFace) -> Array:
+    """The 4x4 motion from the face frame to the view: the front, or the side that was scanned."""
+    x, _, z = (0, 0, 1) if face.viewpoint is None else face.viewpoint
+    yaw = np.degrees(np.arctan2(x, z))
+    rotation = head_rotation(-yaw if abs(yaw) > SIDE_VIEW else 0, 0, 0)
+    return rigid_transform(rotation, rotation @ (0, 0, PIVOT_DEPTH))
 
 
-def _lit(raster: Raster, normals: Array, paint: Array, *, flat: bool) -> Array:
-    ambient = 0.6 if flat else 0.15
-    image = paint * (ambient + (1 - ambient) * np.abs(normals @ LAMP))[..., None]
-    return np.where(raster.seen[..., None], image, PAPER).astype(np.uint8)
+def _drawable_mesh(scan: Scan, voxel_size: float) -> Mesh:
+    if isinstance(scan, Mesh) and len(scan.triangles):
+        return scan
+    points, _ = voxels(scan.points, voxel_size)
+    if len(points) < 3:
+        return Mesh(points, np.empty((0, 3), int))
+    return triangulate(Cloud(points))
 
 
-def _write(image: Array, text: str, place: Iterable[int]) -> None:
-    cv2.putText(
-        image, text, tuple(place), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (40, 40, 40), 1, cv2.LINE_AA
-    )
+def _orthographic(points: Array, width: float, side: int) -> Array:
+    """Pixels (..., 2) of points (..., 3), in a view down z that is `width` wide about 0."""
+    return (points[..., :2] * (1, -1) / width + 0.5) * side
+
+
+def _lit(colours: Array, cosines: Array, ambient: float) -> Array:
+    """Two-sided Lambertian shading, from the cosines (h, w) between the normals and the lamp."""
+    return colours * (ambient + (1 - ambient) * np.abs(cosines))[..., None]
+
+
+def _blank(side: int) -> Array:
+    return np.full((side, side, 3), PAPER, np.uint8)
+
+
+def _draw_landmark(image: Array, pixel: Array, *, estimated: bool) -> None:
+    subpixels = 1 << SUBPIXEL_BITS
+    centre = tuple((subpixels * pixel).round().astype(int).tolist())
+    radius = subpixels * len(image) // SIDE_IN_DOT_RADII
+    colour = ESTIMATED if estimated else MEASURED
+    thickness = 1 if estimated else cv2.FILLED
+    cv2.circle(image, centre, radius, colour, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
+
+
+def _write(image: Array, text: str, origin: tuple[int, int]) -> None:
+    cv2.putText(image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, FONT_SCALE, INK, 1, cv2.LINE_AA)
