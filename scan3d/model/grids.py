@@ -13,21 +13,24 @@ from scan3d.model.head import HeadModel
 from scan3d.surface import cylinder
 from scan3d.surface.raster import Raster
 
+LEAST_RIGIDITY = 0.1  # added everywhere, so that the lips and jaw still count a little
+SAMPLE_BLUR = 2.5  # cells; enough to close the gaps between the model's samples
+LEAST_DENSITY = 0.03  # samples a cell after that blur; a cell with fewer lies off the face
+
 
 def face_outline(model: HeadModel, fit: HeadFit) -> Array:
     """The grid's cells that the face of a head fitted in the face frame covers."""
     samples = model.at_samples(model.vertices(fit.coefficients))
-    pixels = cylinder.unwrap(transformed(fit.pose, samples))[0]
+    pixels, _ = cylinder.unwrap(transformed(fit.pose, samples))
     outline = np.zeros(cylinder.SHAPE, np.uint8)
     cv2.fillConvexPoly(outline, cv2.convexHull(pixels.astype(np.int32)), 1)
     return outline > 0
 
 
 def head_radii(model: HeadModel, fit: HeadFit) -> Array:
-    """A head fitted in the face frame, on the grid."""
-    return -cylinder.draw(
-        transformed(fit.pose, model.vertices(fit.coefficients)), model.triangles
-    ).depth
+    """The radii on the grid, in mm, of a head fitted in the face frame."""
+    vertices = transformed(fit.pose, model.vertices(fit.coefficients))
+    return -cylinder.draw(vertices, model.triangles).depth
 
 
 def head_grid(model: HeadModel, fit: HeadFit) -> Array:
@@ -44,11 +47,14 @@ def mean_chart(model: HeadModel) -> Raster:
 
 @cache
 def rigid_weights(model: HeadModel) -> Array:
-    """For each cell of the grid, how little expressions move it; 0 off the face."""
+    """For each cell of the grid, how little expressions move it; 0 off the face.
+
+    The samples' rigidity is spread over the grid by normalised convolution.
+    """
+    values = np.c_[model.rigidity + LEAST_RIGIDITY, np.ones(len(model.samples))]
     sums = np.zeros((*cylinder.SHAPE, 2), np.float32)
-    row, column = cylinder.cells(model.samples)
-    np.add.at(sums, (row, column), np.c_[model.rigidity + 0.1, np.ones(len(row))])
-    sums = cv2.GaussianBlur(sums, (0, 0), 2.5)
-    return np.where(sums[..., 1] > 0.03, sums[..., 0] / sums[..., 1].clip(0.03), 0).astype(
-        np.float32
-    )
+    np.add.at(sums, cylinder.cells(model.samples), values)
+    sums = cv2.GaussianBlur(sums, (0, 0), SAMPLE_BLUR)
+    density = sums[..., 1]
+    rigidity = sums[..., 0] / density.clip(LEAST_DENSITY)
+    return np.where(density > LEAST_DENSITY, rigidity, 0).astype(np.float32)
