@@ -11,44 +11,64 @@ from scan3d.surface.tree import Tree, nearest
 
 SPACING = 1.5  # mm between the points that the head is fitted to
 SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
-LIDS_LOST = (1.4, 2.0)  # mm between samples, over which eyelids cease to show
+NORMAL_NEIGHBOURS = 6  # points that give the surface's normal at a landmark
+HEIGHT_NEIGHBOURS = 3  # and its height: fewer, so that a crease or a tip is not flattened
+LIDS_LOST = (1.4, 2.0)  # mm between a range camera's samples, over which eyelids cease to show
+NOSE_RADIUS = 14  # mm about the mean head's nose tip, within which anyone's is sought
 TIP_SOFTNESS = 1.0  # mm of protrusion; the single foremost point would jump about with noise
+
+# The mm between the outer eye corners.
+NEWBORN_EYES = 55.0
+USUAL_EYES = 92.0
+WIDEST_EYES = 113.0  # a face of 115 may be read as a little less
 
 
 def place_landmarks(
-    model: HeadModel, fit: HeadFit, tree: Tree, pitch: float
+    model: HeadModel, fit: HeadFit, tree: Tree, sensor_spacing: float
 ) -> tuple[dict[str, Array], frozenset[str]]:
     """The landmarks on the tree's surface, and the names of those that it does not show.
 
-    `pitch` is the mm between a range camera's samples, or 0.
+    `sensor_spacing` is the mm between a range camera's samples, or 0.
     """
-    own, blur = (
-        model.landmarks(model.vertices(fit.coefficients)),
-        np.interp(pitch, LIDS_LOST, (0, 1)),
-    )
-    own["prn"] = _nose_tip(model, fit, own["prn"])
-    # With no lids to go by, a fit takes the hollow under the brow for the eye.
-    eyes = [name for name in own if name.startswith(("en", "ex", "pu"))]
-    for name, rise in zip(
-        eyes,
-        fit.coefficients[len(model.expression) :]
-        @ model.identity[:, model.landmark_numbers(eyes), 1],
-    ):
-        own[name][1] -= blur * rise
-    points = transformed(fit.pose, np.array([*own.values()]))
-    around = nearest(tree, points, 6)
-    seen = np.linalg.norm(tree.points[around[:, 0]] - points, axis=1) < SEEN_WITHIN
-    normals = unit(fit_planes(tree.points, around))
-    points += normals * (seen * dot(normals, tree.points[around[:, :3]].mean(1) - points))[:, None]
-    hidden = [name for name, shown in zip(own, seen) if not shown]
-    return dict(zip(own, points)), frozenset(hidden + eyes if blur > 0.5 else hidden)
+    on_model = model.landmarks(model.vertices(fit.coefficients))
+    on_model["prn"] = _nose_tip(model, fit, on_model["prn"])
+
+    # With no lids to go by, a fit takes the hollow under the brow for the eye. So as they are
+    # lost, the eyes go back to the height that they have on the mean head.
+    lids_lost = np.interp(sensor_spacing, LIDS_LOST, (0, 1))
+    eyes = [name for name in on_model if name.startswith(("en", "ex", "pu"))]
+    identity = fit.coefficients[len(model.expression) :]
+    rises = identity @ model.identity[:, model.landmark_numbers(eyes), 1]
+    for name, rise in zip(eyes, rises):
+        on_model[name][1] -= lids_lost * rise
+
+    posed = transformed(fit.pose, np.array([*on_model.values()]))
+    points, seen = _onto_surface(posed, tree)
+    hidden = [name for name, is_seen in zip(on_model, seen) if not is_seen]
+    if lids_lost > 0.5:
+        hidden += eyes
+    return dict(zip(on_model, points)), frozenset(hidden)
 
 
-def _nose_tip(model: HeadModel, fit: HeadFit, near: Array) -> Array:
-    """The most protruding point of the upright face."""
-    on_nose = np.linalg.norm(model.samples, axis=1) < 14
-    points = model.samples[on_nose] + model.sample_modes[on_nose] @ fit.coefficients.astype(
-        np.float32
-    )
-    share = np.exp((points[:, 2] - points[:, 2].max()) / TIP_SOFTNESS)
-    return np.array([near[0], share @ points[:, 1] / share.sum(), points[:, 2].max()])
+def eye_width(landmarks: dict[str, Array]) -> float:
+    """The distance between the outer eye corners."""
+    return float(np.linalg.norm(landmarks["ex_l"] - landmarks["ex_r"]))
+
+
+def _onto_surface(points: Array, tree: Tree) -> tuple[Array, Array]:
+    """Points (l, 3) projected onto the surface where it is near, and where (l,) that was."""
+    neighbours = nearest(tree, points, NORMAL_NEIGHBOURS)
+    seen = np.linalg.norm(tree.points[neighbours[:, 0]] - points, axis=1) < SEEN_WITHIN
+    normals = unit(fit_planes(tree.points, neighbours))
+    surface = tree.points[neighbours[:, :HEIGHT_NEIGHBOURS]].mean(1)
+    shifts = seen * dot(normals, surface - points)
+    return points + normals * shifts[:, None], seen
+
+
+def _nose_tip(model: HeadModel, fit: HeadFit, tip_vertex: Array) -> Array:
+    """The most protruding point of the upright face: its y is a soft argmax of the nose's z."""
+    on_nose = np.linalg.norm(model.samples, axis=1) < NOSE_RADIUS
+    displacements = model.sample_modes[on_nose] @ fit.coefficients.astype(np.float32)
+    _, y, z = (model.samples[on_nose] + displacements).T
+    weights = np.exp((z - z.max()) / TIP_SOFTNESS)
+    return np.array([tip_vertex[0], weights @ y / weights.sum(), z.max()])

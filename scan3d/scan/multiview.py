@@ -1,21 +1,43 @@
-"""Bring several views of one head into one frame, all at once so that error does not pile up."""
+"""Multi-view ICP: bring views of one head together all at once, so that error does not pile up."""
 
 from dataclasses import dataclass
-from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.pose import dot, rigid_transform, rotation_matrix, transformed
+from scan3d.core.pose import dot, rigid_transform, rotation_matrix, transformed, unit
+from scan3d.core.scan import Mesh
 from scan3d.surface.icp import point_to_plane_residuals, rigid_jacobian
-from scan3d.surface.tree import Tree, nearest
+from scan3d.surface.normals import vertex_normals
+from scan3d.surface.sampling import even_points
+from scan3d.surface.tree import Tree, build_tree, nearest
 
 SPACING = 2.0  # mm between a view's points
-PROBES = 700  # of each view
-PARTNERS = 8  # of each view, at once
-SCALES = (6, 4, 3, 2, 1.5, 1.2, 1, 1, 1)  # mm, round by round
-LEAST_OVERLAP = 0.15
+NORMAL_NEIGHBOURS = 6  # vertices whose normals are averaged at each, against noise
+PROBES = 700  # points of a view that are matched to another: plenty for a rigid pose
+PARTNERS = 8  # of each view at most, so that the time does not grow with the square of the views
+SCALES = (6, 4, 3, 2, 1.5, 1.2, 1, 1, 1)  # mm, of the robust loss, round by round
+FINAL_SCALES = SCALES[-3:]  # once the views that do not agree are left out
+MATCH_NEIGHBOURS = 2  # a match is the mean of so many points
+SEARCH_RADIUS = 2  # scales; a match further off would have a weight under 0.04
+SAME_SIDE = 0.7  # cosine between two normals, about 45°; keeps the two sides of an ear apart
+# On each view's rotation and translation. It holds the whole in place, which no pair of views does.
+DAMPING = (100, 100, 100, 0.05, 0.05, 0.05)
+
+# Whether two aligned views agree.
+LEAST_OVERLAP = 0.15  # share of the probes; views are paired at half of it, before they are aligned
+AGREEMENT_SCALE = 5.0  # mm; wide, so that a mismatch is measured and not dropped as outliers
+OVERLAP_WEIGHT = 0.1  # the inlier weight from which a probe lies on the other view
 SAME_SURFACE = 0.55  # mm; two people's faces, laid on each other, are typically twice this apart
+NOISE_ALLOWANCE = 0.3  # of the raw noise: smoothing has taken out most of it
+# Hair and necks shift between views, so the face alone is judged where enough of it is shared.
+FACE_BACK = -70  # mm along z
+FACE_BOTTOM = -80  # mm along y
+FACE_TOP = 65
+LEAST_FACE_PROBES = 40
+
+Pair = tuple[int, int]  # the view whose probes are matched, and the view that they are matched to
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,98 +45,131 @@ class PlacedView:
     """A view that lies roughly in the face frame."""
 
     tree: Tree
-    normals: Array  # outwards, for the tree's points
-    noise: float
+    normals: Array  # (n, 3) outwards, for the tree's points
+    noise: float  # mm
+
+    @classmethod
+    def from_mesh(cls, mesh: Mesh, noise: float) -> "PlacedView":
+        tree = build_tree(even_points(mesh, SPACING))
+        vertex_tree = build_tree(mesh.points)
+        neighbours = vertex_tree.order[nearest(vertex_tree, tree.points, NORMAL_NEIGHBOURS)]
+        normals = vertex_normals(mesh.points, mesh.triangles)[neighbours]
+        return cls(tree, unit(normals.sum(1)), noise)
 
     @property
     def probes(self) -> Array:
         return np.linspace(0, len(self.normals) - 1, PROBES).astype(int)
 
 
+class _Matches(NamedTuple):
+    """One view's probes, matched to another view."""
+
+    points: Array  # (n, 3) in the common frame
+    normals: Array  # (n, 3) in the common frame
+    residuals: Array  # (n,) mm to the other view along the normals
+    weights: Array  # (n,) from 0 for an outlier to 1
+
+
 def align_together(views: list[PlacedView]) -> tuple[list[Array], list[int]]:
     """A 4x4 correction for each view, and the largest group of views that agree with each other."""
     poses = [np.eye(4) for _ in views]
-    overlaps = {
-        (a, b): _gaps(views, poses, a, b, SCALES[0])[3].mean()
-        for a, b in permutations(range(len(views)), 2)
-    }
-    pairs = []
-    for a in range(len(views)):
-        others = sorted(
-            (b for b in range(len(views)) if b != a and overlaps[a, b] > LEAST_OVERLAP / 2),
-            key=lambda b: -overlaps[a, b],
-        )
-        # Near partners give precision; far ones keep a long chain from bending.
-        pairs += [
-            (a, others[i])
-            for i in np.unique((np.linspace(0, 1, PARTNERS) ** 2 * (len(others) - 1)).astype(int))
-            if others
-        ]
-    poses = _settle(views, poses, pairs, SCALES)
-    pairs = [(a, b) for a, b in pairs if _agree(views, poses, a, b)]
-    groups = [{a} for a in range(len(views))]
-    for a, b in pairs:
-        joined = groups[a] | groups[b]
-        for member in joined:
-            groups[member] = joined
-    group = max(groups, key=len)
-    return _settle(views, poses, [(a, b) for a, b in pairs if a in group], SCALES[-3:]), sorted(
-        group
+    pairs = [(a, b) for a in range(len(views)) for b in _partners(views, poses, a)]
+    for scale in SCALES:
+        poses = _joint_step(views, poses, pairs, scale)
+
+    pairs = [pair for pair in pairs if _agree(views, poses, pair)]
+    group = _largest_component(len(views), pairs)
+    pairs = [(a, b) for a, b in pairs if a in group]
+    for scale in FINAL_SCALES:
+        poses = _joint_step(views, poses, pairs, scale)
+    return poses, sorted(group)
+
+
+def _partners(views: list[PlacedView], poses: list[Array], a: int) -> list[int]:
+    """The views to match view `a` to: mostly those that overlap it most, and a few far ones.
+
+    Near partners give precision, and far ones keep a long chain from bending.
+    """
+    others = [b for b in range(len(views)) if b != a]
+    overlaps = {b: _match(views, poses, (a, b), SCALES[0]).weights.mean() for b in others}
+    ranked = [b for b in others if overlaps[b] > LEAST_OVERLAP / 2]
+    if not ranked:
+        return []
+    ranked.sort(key=lambda b: -overlaps[b])
+    ranks = np.linspace(0, 1, PARTNERS) ** 2 * (len(ranked) - 1)
+    return [ranked[rank] for rank in np.unique(ranks.astype(int))]
+
+
+def _match(views: list[PlacedView], poses: list[Array], pair: Pair, scale: float) -> _Matches:
+    a, b = pair
+    source = views[a]
+    target = views[b]
+    points = transformed(poses[a], source.tree.points[source.probes])
+    normals = source.normals[source.probes] @ poses[a][:3, :3].T
+
+    # The search is made in the target's frame, so that its tree is built only once.
+    local_points = transformed(np.linalg.inv(poses[b]), points)
+    local_normals = normals @ poses[b][:3, :3]
+    reach = SEARCH_RADIUS * scale + SPACING
+    neighbours = nearest(target.tree, local_points, MATCH_NEIGHBOURS, reach)
+    residuals, weights, _ = point_to_plane_residuals(
+        local_points, local_normals, target.tree.points, neighbours, SPACING, scale
     )
+    same_side = dot(local_normals, target.normals[neighbours[:, 0]]) > SAME_SIDE
+    return _Matches(points, normals, residuals, weights * same_side)
 
 
-def _gaps(
-    views: list[PlacedView], poses: list[Array], a: int, b: int, scale: float
-) -> tuple[Array, Array, Array, Array]:
-    """View a's probes and normals in the common frame, their gaps to view b, and weights."""
-    own, other = views[a], views[b]
-    points, normals = (
-        transformed(poses[a], own.tree.points[own.probes]),
-        own.normals[own.probes] @ poses[a][:3, :3].T,
-    )
-    there, across = transformed(np.linalg.inv(poses[b]), points), normals @ poses[b][:3, :3]
-    found = nearest(other.tree, there, 2, 2 * scale + SPACING)
-    gaps, trust, _ = point_to_plane_residuals(
-        there, across, other.tree.points, found, SPACING, scale
-    )
-    return points, normals, gaps, trust * (dot(across, other.normals[found[:, 0]]) > 0.7)
-
-
-def _settle(
-    views: list[PlacedView],
-    poses: list[Array],
-    pairs: list[tuple[int, int]],
-    scales: tuple[float, ...],
+def _joint_step(
+    views: list[PlacedView], poses: list[Array], pairs: list[Pair], scale: float
 ) -> list[Array]:
-    for scale in scales:
-        system, pull = np.zeros((len(views), 6, len(views), 6)), np.zeros((len(views), 6))
-        for a, b in pairs:
-            points, normals, gaps, trust = _gaps(views, poses, a, b, scale)
-            slopes = rigid_jacobian(points, normals)
-            block, force = slopes.T * trust @ slopes, (trust * gaps) @ slopes
-            for i, sign in (a, 1), (b, -1):
-                system[i, :, a] += sign * block
-                system[i, :, b] -= sign * block
-                pull[i] += sign * force
-        damping = np.diag(
-            np.tile([100, 100, 100, 0.05, 0.05, 0.05], len(views))
-        )  # holds the whole in place
-        changes = np.linalg.solve(system.reshape(pull.size, -1) + damping, pull.ravel()).reshape(
-            -1, 6
-        )
-        poses = [
-            rigid_transform(rotation_matrix(change[:3]), change[3:]) @ pose
-            for change, pose in zip(changes, poses)
-        ]
-    return poses
+    """The poses after one Gauss-Newton step of point-to-plane ICP over all the pairs.
+
+    With a small motion d (a rotation vector, then a translation) for each view, it minimises
+
+        Σ_(a, b) Σ_i w_i (J_i · (d_a - d_b) - r_i)² + Σ_a d_aᵀ diag(DAMPING) d_a
+
+    where J_i = [p_i × n_i, n_i] for view a's probes, and r_i are their residuals to view b.
+    """
+    count = len(views)
+    normal_matrix = np.zeros((count, 6, count, 6))
+    gradient = np.zeros((count, 6))
+    for a, b in pairs:
+        matches = _match(views, poses, (a, b), scale)
+        jacobian = rigid_jacobian(matches.points, matches.normals)
+        block = (jacobian.T * matches.weights) @ jacobian
+        normal_matrix[a, :, a] += block
+        normal_matrix[b, :, b] += block
+        normal_matrix[a, :, b] -= block
+        normal_matrix[b, :, a] -= block
+        pair_gradient = (matches.weights * matches.residuals) @ jacobian
+        gradient[a] += pair_gradient
+        gradient[b] -= pair_gradient
+
+    damped = normal_matrix.reshape(6 * count, 6 * count) + np.diag(np.tile(DAMPING, count))
+    changes = np.linalg.solve(damped, gradient.ravel()).reshape(count, 6)
+    motions = [rigid_transform(rotation_matrix(change[:3]), change[3:]) for change in changes]
+    return [motion @ pose for motion, pose in zip(motions, poses)]
 
 
-def _agree(views: list[PlacedView], poses: list[Array], a: int, b: int) -> bool:
-    points, _, gaps, trust = _gaps(views, poses, a, b, 5.0)
-    shared = trust > 0.1
-    on_face = (
-        shared & (points[:, 2] > -70) & (points[:, 1] > -80) & (points[:, 1] < 65)
-    )  # hair and necks shift
-    judged = on_face if on_face.sum() > 40 else shared
-    limit = SAME_SURFACE + 0.3 * max(views[a].noise, views[b].noise)
-    return bool(shared.mean() > LEAST_OVERLAP and np.median(np.abs(gaps[judged])) < limit)
+def _agree(views: list[PlacedView], poses: list[Array], pair: Pair) -> bool:
+    """Whether two aligned views overlap, and show the same surface where they do."""
+    matches = _match(views, poses, pair, AGREEMENT_SCALE)
+    shared = matches.weights > OVERLAP_WEIGHT
+    if shared.mean() <= LEAST_OVERLAP:
+        return False
+    _, y, z = matches.points.T
+    on_face = shared & (z > FACE_BACK) & (y > FACE_BOTTOM) & (y < FACE_TOP)
+    judged = on_face if on_face.sum() > LEAST_FACE_PROBES else shared
+    noise = max(views[view].noise for view in pair)
+    distance = np.median(np.abs(matches.residuals[judged]))
+    return bool(distance < SAME_SURFACE + NOISE_ALLOWANCE * noise)
+
+
+def _largest_component(count: int, pairs: list[Pair]) -> set[int]:
+    """The largest set of views that the pairs connect."""
+    components = [{view} for view in range(count)]
+    for a, b in pairs:
+        joined = components[a] | components[b]
+        for member in joined:
+            components[member] = joined
+    return max(components, key=len)

@@ -1,72 +1,78 @@
-"""From a raw scan to an aligned face."""
+"""From a raw scan to an aligned face.
 
-from dataclasses import replace
+1. Detect the places where a face may be, and fit the head model roughly at each (`candidates`).
+2. For each candidate: clean, uncover, regress landmarks, fit, and check (`close_fit`).
+   The first that passes is the face. If none does, work out why (`diagnosis`).
+3. Move the face into the face frame, and resample it on the cylinder grid (`frame`).
+"""
 
-from scan3d.clean.clutter import remove_clutter
 from scan3d.core.errors import NoFaceError, about
 from scan3d.core.face import AlignedFace
 from scan3d.core.pose import scaling, transformed
-from scan3d.core.scan import RangeImage, Scan, unit_name
+from scan3d.core.scan import Scan, unit_name
 from scan3d.core.settings import Settings
-from scan3d.model.grids import head_grid
 from scan3d.model.head import HeadModel
-from scan3d.scan.fitted import CLEAR
-from scan3d.scan.frame import face_frame, resample
+from scan3d.scan.candidates import detect_candidates
+from scan3d.scan.close_fit import FittedFace, fit_candidate
+from scan3d.scan.colour_check import check_colours
+from scan3d.scan.diagnosis import check_guessed_unit, explain_no_face
+from scan3d.scan.frame import face_frame, face_surface, resample
+from scan3d.scan.given_landmarks import face_at_given_landmarks
 from scan3d.scan.quality import assess
-from scan3d.scan.registered import misplacement
-from scan3d.scan.search import Found, find_face
-from scan3d.scan.size import in_millimetres
+from scan3d.scan.size import check_size
+from scan3d.scan.units import check_metric, stated_scale
 from scan3d.surface.triangulate import facing_outwards
-
-ANOTHER_PLACE = 60.0  # mm; two faces so far apart share no feature
 
 
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
-        found = find_face(scan, model, settings)
-        notes = _colour_notes(scan, found, model)
-    face = found.face
-    skin = face.skin
+        face = find_face(scan, model, settings)
+        colour_faults = check_colours(scan, face, model)
 
-    frame = face_frame(model, face.fit, face.landmarks, face.tree)
+    frame = face_frame(model, face)
     fit = face.fit.moved(frame)
-    points = {name: transformed(frame, point) for name, point in face.landmarks.items()}
-    head = head_grid(model, fit)
-    surface = remove_clutter(skin.mesh.moved(frame), skin.sure, head, tolerance=settings.clutter)
-    if notes:
-        surface = replace(surface, colours=None)
-    radius, measured, texture = resample(surface, points, settings.holes)
+    landmarks = {name: transformed(frame, point) for name, point in face.landmarks.items()}
+    surface = face_surface(model, face, frame, settings.clutter, with_colours=not colour_faults)
+    radius, measured, texture = resample(surface, landmarks, settings.holes)
+
     return AlignedFace(
         radius=radius,
         measured=measured,
         texture=texture,
-        points=points,
+        points=landmarks,
         estimated=face.estimated,
-        transform=frame @ scaling(found.scale),
-        quality=assess(face.fit, skin.noise, skin.mesh.viewpoint),
+        transform=frame @ scaling(face.scale),
+        quality=assess(face.fit, face.skin.noise, face.skin.mesh.viewpoint),
         name=scan.name,
         digest=scan.digest,
-        unit=unit_name(found.scale),
-        unit_guessed=found.guessed,
+        unit=unit_name(face.scale),
+        unit_guessed=not stated_scale(scan, settings),
         viewpoint=surface.viewpoint,
-        notes=notes,
+        notes=colour_faults,
         surface=facing_outwards(surface),
         fit=fit,
     )
 
 
-def _colour_notes(scan: Scan, found: Found, model: HeadModel) -> tuple[str, ...]:
-    """Why a range image's colours cannot be used, if they cannot."""
-    if not isinstance(scan, RangeImage) or scan.colours is None:
-        return ()
-    miss = misplacement(in_millimetres(scan, found.scale), model, found.face.fit)
-    if miss > ANOTHER_PLACE and found.face.oddness > CLEAR:
-        raise NoFaceError(
-            "no face found: the likeliest place is unclear, and not where its picture shows one; "
-            "scan it again from nearer the front, or give its landmarks"
-        )
-    note = (
-        f"its picture was left out, as the face in it lies {miss:.0f} mm from the scan's; give a "
-        'registered one, or its camera as "colour" in the camera file'
-    )
-    return (note,) if miss else ()
+def find_face(scan: Scan, model: HeadModel, settings: Settings) -> FittedFace:
+    """The face in a scan of any pose and unit, or a `NoFaceError` that says what to do."""
+    check_metric(scan)
+    if scan.landmarks:
+        face = face_at_given_landmarks(scan, model, settings)
+    else:
+        face = _detect_face(scan, model, settings)
+    check_size(scan, face, model, settings)
+    return face
+
+
+def _detect_face(scan: Scan, model: HeadModel, settings: Settings) -> FittedFace:
+    refusals = []
+    for candidate in detect_candidates(scan, model, settings):
+        try:
+            face = fit_candidate(candidate, model, settings)
+        except NoFaceError as refusal:
+            refusals.append(str(refusal))
+            continue
+        check_guessed_unit(scan, face, model, settings)
+        return face
+    raise NoFaceError(explain_no_face(scan, refusals, model, settings))

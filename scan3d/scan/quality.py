@@ -1,75 +1,65 @@
-"""How good a fitted scan is, and whether it is a face at all."""
+"""How good a scan is: its noise, how much of the face it shows, and from what angle."""
 
 import numpy as np
 
 from scan3d.clean.filters import depth_noise
 from scan3d.clean.spikes import surface_noise
 from scan3d.core.arrays import Array
-from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit, Quality
 from scan3d.core.pose import head_angles, nearest_rotation, unit
 from scan3d.core.scan import RangeImage, Scan
-from scan3d.model.head import HeadModel
+from scan3d.scan.subsample import at_most
 from scan3d.surface.tree import build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
-SEEN = 0.25  # the trust from which a sample counts as measured
-LEAST_COVERAGE = 0.2
-LEAST_FEATURES = 0.15  # share of the nose and eyes
-# The spotter's error, in mm, on the surer half of its landmarks; and the root mean square weight of
-# the broadest identity modes. For each: what is usual on a face, and what no face reaches.
-DOUBTS, STRAINS = (0.6, 1.25), (1.1, 2.2)
-BOTH = 1.3  # how far towards those limits the two may go together
-BROAD_MODES = 30
-NOT_A_FACE = "no face found: nothing in it is shaped like one"
+MEASURED_WEIGHT = 0.25  # the inlier weight of a residual as large as the fit's robust scale
+SENSOR_UP = (0, -1, 0)  # a camera's y points down
+PLANE_POINTS = 7  # a point and the ring around it: too few for curvature to look like noise
+
+# These bound the time that the noise of a large cloud takes to estimate.
+NOISE_PROBES = 400  # neighbourhoods that the median is taken over
+SLAB_POINTS = 10_000  # a larger cloud is judged by a slab
+AXIS_PROBES = 1000  # points that choose the slab's axis
+QUANTILE_PROBES = 5000  # points that place its sides
 
 
-def oddness(errors: Array, noise: float) -> float:
-    """From 0 for features as clear as a face's usually are, to 1 for none."""
-    doubt = np.sort(errors.mean(1))[: len(errors) // 2].mean() / max(1, noise) ** 0.3
-    return float(np.interp(doubt, DOUBTS, (0, 1)))
+def assess(fit: HeadFit, noise: float, viewpoint: Array | None) -> Quality:
+    """The quality of a fit on the scan's own axes. With a viewpoint, angles are to the sensor."""
+    rotation = fit.pose[:3, :3]
+    if viewpoint is not None:
+        towards_sensor = unit(viewpoint - fit.pose[:3, 3])
+        right = unit(np.cross(SENSOR_UP, towards_sensor))
+        up = np.cross(towards_sensor, right)
+        rotation = nearest_rotation(np.array([right, up, towards_sensor])) @ rotation
+    yaw, pitch, roll = head_angles(rotation)
+    return Quality(coverage(fit), noise, fit.residual, yaw, pitch, roll)
 
 
-def check_coverage(model: HeadModel, fit: HeadFit) -> None:
-    """Refuse a fit that rests on too little."""
-    x, y, _ = np.abs(model.samples - (0, 20, 0)).T
-    seen, features = fit.inlier_weights > SEEN, (x < 45) & (y < 32)
-    if seen.mean() < LEAST_COVERAGE or seen[features].mean() < LEAST_FEATURES:
-        raise NoFaceError(f"no face found: the likeliest place shows only {seen.mean():.0%} of one")
+def measured_samples(fit: HeadFit) -> Array:
+    """Which of the model's samples (s,) lie on the scan."""
+    return fit.inlier_weights > MEASURED_WEIGHT
 
 
-def check_strain(model: HeadModel, fit: HeadFit, odd: float) -> None:
-    """Refuse a fit that had to bend past any human face."""
-    strain = np.interp(
-        np.sqrt(np.mean(fit.coefficients[len(model.expression) :][:BROAD_MODES] ** 2)),
-        STRAINS,
-        (0, 1),
-    )
-    if strain == 1 or strain + odd > BOTH:
-        raise NoFaceError(NOT_A_FACE)
+def coverage(fit: HeadFit) -> float:
+    """The share of the face that was measured."""
+    return float(measured_samples(fit).mean())
 
 
 def noise_and_spacing(scan: Scan) -> tuple[float, float]:
     """The noise of one sample, and the usual distance between two, in the scan's unit."""
     if isinstance(scan, RangeImage):
         return depth_noise(scan.depth), scan.spacing
-    points = as_cloud(scan).points
-    # A slab through the middle holds enough neighbourhoods, and spares a tree of everything.
-    along = points[:, points[:: 1 + len(points) // 1000].std(0).argmax()]
-    share = min(10_000 / len(points), 1) ** 0.5 / 2
-    low, high = np.quantile(along[:: 1 + len(points) // 5000], (0.5 - share, 0.5 + share))
-    tree = build_tree(points[(along >= low) & (along <= high)])
-    around = nearest(tree, tree.points[:: 1 + len(tree.points) // 400], min(7, len(tree.points)))
-    return float(np.median(surface_noise(tree.points, around))), spacing_of(tree)
+    tree = build_tree(_middle_slab(as_cloud(scan).points))
+    probes = at_most(tree.points, NOISE_PROBES)
+    neighbours = nearest(tree, probes, min(PLANE_POINTS, len(tree.points)))
+    noise = float(np.median(surface_noise(tree.points, neighbours)))
+    return noise, spacing_of(tree)
 
 
-def assess(fit: HeadFit, noise: float, viewpoint: Array | None) -> Quality:
-    """The quality of a fit on the scan's own axes."""
-    rotation = fit.pose[:3, :3]
-    if viewpoint is not None:  # as the sensor saw it, whose own up is taken to be -y
-        out = unit(viewpoint - fit.pose[:3, 3])
-        right = unit(np.cross((0, -1, 0), out))
-        rotation = nearest_rotation(np.array([right, np.cross(out, right), out])) @ rotation
-    return Quality(
-        float((fit.inlier_weights > SEEN).mean()), noise, fit.residual, *head_angles(rotation)
-    )
+def _middle_slab(points: Array) -> Array:
+    """A slab across the longest axis. It holds enough neighbourhoods, and spares a full tree."""
+    longest_axis = at_most(points, AXIS_PROBES).std(0).argmax()
+    along = points[:, longest_axis]
+    half_share = min(SLAB_POINTS / len(points), 1) ** 0.5 / 2
+    low, high = np.quantile(at_most(along, QUANTILE_PROBES), (0.5 - half_share, 0.5 + half_share))
+    return points[(along >= low) & (along <= high)]

@@ -14,12 +14,15 @@ from scan3d.core.arrays import Array
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import transformed
 from scan3d.model.head import HeadModel
+from scan3d.scan.skin import Skin
 from scan3d.surface import front
 
 
 class Feature(NamedTuple):
+    """An ellipse on the front view of a face."""
+
     centre: tuple[str, ...]  # the landmarks that it lies between
-    radii: tuple[float, float]  # mm across and down
+    radii: tuple[float, float]  # mm along x and y
     least_relief: float  # mm; a little under that of the flattest face that has it
     landmarks: tuple[str, ...]  # those that rest on it
 
@@ -30,51 +33,66 @@ FEATURES = {
     "right eye": Feature(("pu_r",), (16, 9), 0.6, ("en_r", "ex_r", "pu_r")),
     "left eye": Feature(("pu_l",), (16, 9), 0.6, ("en_l", "ex_l", "pu_l")),
 }
-BAND = (1.5, 5.0)  # pixels: finer than this is noise, and broader is the head's own curve
-LEAST_PIXELS = 30
-# Faint relief may be noise or facets, so it must be like the model's. By the times that it exceeds
-# the least, the correlation that it needs; past the last, none.
-ALIKE = {1.0: 0.85, 2.3: 0.4}
+FINE_BLUR = 1.5  # pixels; what is finer is noise
+BROAD_BLUR = 5.0  # pixels; what is broader is the head's own curve
+LEAST_PIXELS = 30  # of a feature; a correlation over fewer says little
+
+# Faint relief may be noise or facets, so it must be like the model's. The correlation that it needs
+# falls as it grows, in times the feature's least relief. Under this range no correlation is
+# enough, and over it none is needed.
+FAINT_RELIEF = (1.0, 2.3)
+NEEDED_CORRELATION = (0.85, 0.4)
 
 
 @dataclass(frozen=True)
 class Relief:
     feature: Feature
-    depth: float  # root mean square, mm
-    likeness: float  # its correlation with the fitted head's
+    amplitude: float  # root mean square, mm
+    correlation: float  # with the fitted head's relief
 
     @property
     def is_absent(self) -> bool:
-        times = self.depth / self.feature.least_relief
-        needed = np.interp(times, [*ALIKE], [*ALIKE.values()], left=np.inf, right=-np.inf)
-        return bool(self.likeness < needed)
+        strength = self.amplitude / self.feature.least_relief
+        needed = np.interp(strength, FAINT_RELIEF, NEEDED_CORRELATION, left=np.inf, right=-np.inf)
+        return bool(self.correlation < needed)
 
 
-def feature_relief(model: HeadModel, fit: HeadFit, view: Array) -> dict[str, Relief]:
-    """The relief of each feature that `view` covers. `fit` is posed in the frame of that view."""
-    vertices = transformed(fit.pose, model.vertices(fit.coefficients))
+def feature_reliefs(model: HeadModel, fit: HeadFit, skin: Skin) -> dict[str, Relief]:
+    """The relief of each feature that the skin's front view covers. `fit` is on the scan's axes."""
+    to_view = np.linalg.inv(skin.rough_fit.pose) @ fit.pose
+    vertices = transformed(to_view, model.vertices(fit.coefficients))
     landmarks = model.landmarks(vertices)
-    head = front.heights(vertices, model.triangles)
-    both = np.isfinite(head + view)
-    expected = _band_passed(np.where(both, head, np.nan))
-    observed = _band_passed(np.where(both, view, np.nan))
+    model_view = front.heights(vertices, model.triangles)
+    in_both = np.isfinite(model_view + skin.front_view)
+    expected = _band_passed(np.where(in_both, model_view, np.nan))
+    observed = _band_passed(np.where(in_both, skin.front_view, np.nan))
+
     x, y = front.places()
-    found = {}
+    reliefs = {}
     for name, feature in FEATURES.items():
         centre = np.mean([landmarks[end] for end in feature.centre], axis=0)
-        across = (x - centre[0]) / feature.radii[0]
-        down = (y - centre[1]) / feature.radii[1]
-        inside = both & (across**2 + down**2 < 1)
+        u = (x - centre[0]) / feature.radii[0]
+        v = (y - centre[1]) / feature.radii[1]
+        inside = in_both & (u**2 + v**2 < 1)
         if inside.sum() >= LEAST_PIXELS:
-            depth = np.sqrt(np.mean(observed[inside] ** 2))
-            found[name] = Relief(feature, float(depth), _correlation(expected, observed, inside))
-    return found
+            amplitude = float(np.sqrt(np.mean(observed[inside] ** 2)))
+            correlation = _correlation(expected[inside], observed[inside])
+            reliefs[name] = Relief(feature, amplitude, correlation)
+    return reliefs
+
+
+def landmarks_without_relief(reliefs: dict[str, Relief]) -> frozenset[str]:
+    """The landmarks that rest on a feature that is absent."""
+    absent = [relief.feature for relief in reliefs.values() if relief.is_absent]
+    return frozenset(name for feature in absent for name in feature.landmarks)
 
 
 def _band_passed(heights: Array) -> Array:
-    return gaussian(heights, width=BAND[0]) - gaussian(heights, width=BAND[1])
+    """A difference of Gaussians."""
+    return gaussian(heights, width=FINE_BLUR) - gaussian(heights, width=BROAD_BLUR)
 
 
-def _correlation(a: Array, b: Array, inside: Array) -> float:
-    covariance = np.cov(a[inside], b[inside])
+def _correlation(a: Array, b: Array) -> float:
+    """Pearson's, or 0 if either is constant."""
+    covariance = np.cov(a, b)
     return float(covariance[0, 1] / np.sqrt(covariance.diagonal().prod() + 1e-12))

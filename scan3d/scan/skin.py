@@ -1,4 +1,4 @@
-"""The bare skin at a place where a face may be: cleaned, meshed, and without what covers it."""
+"""The bare skin at a candidate: cropped, denoised, meshed, and without what covers it."""
 
 from dataclasses import dataclass
 
@@ -17,76 +17,107 @@ from scan3d.core.scan import Mesh, RangeImage, Scan
 from scan3d.core.settings import Settings
 from scan3d.model.grids import face_outline, head_radii
 from scan3d.model.head import HeadModel
-from scan3d.scan.locate import LEAST_POINTS, head_of, rough_fit
+from scan3d.scan.candidates import Candidate, fit_roughly
+from scan3d.scan.crop import LEAST_POINTS, crop_head
 from scan3d.scan.patches import POINT_SPACING
 from scan3d.scan.quality import noise_and_spacing
 from scan3d.surface import cylinder, front
 from scan3d.surface.sampling import even_points
 from scan3d.surface.triangulate import triangulate
 
-ROUGH_SURFACE = 0.12  # mm of noise, below which smoothing would take only detail
-FACETS = 0.15  # of the spacing: so much "noise" is only a coarse mesh's own curvature
-LEAST_TRIANGLES = 200
+LEAST_NOISE = 0.12  # mm, below which smoothing would take only detail
+FACETING = 0.15  # of the spacing: so much "noise" is only a coarse mesh's own curvature
+LEAST_TRIANGLES = 200  # fewer cannot show a face's features
 NO_SURFACE = "no face found: its points do not form a surface"
 
 
 @dataclass(frozen=True, eq=False)
+class CleanHead:
+    """The part of a scan around a candidate, in mm on the scan's axes."""
+
+    raw: Scan
+    mesh: Mesh  # without spikes and noise
+    noise: float  # mm, before smoothing
+    spacing: float  # mm between neighbouring samples
+
+
+@dataclass(frozen=True, eq=False)
 class Skin:
+    """A clean head without occluders and inner surfaces."""
+
     mesh: Mesh  # in mm, on the scan's axes
-    sure: Array  # which of its vertices belong to the face, wherever the model lies
-    rough: HeadFit
-    view: Array  # its heights, seen from the front of the rough fit
+    surely_face: Array  # which of its vertices belong to the face, wherever the model lies
+    rough_fit: HeadFit
+    front_view: Array  # its heights, seen from the front of the rough fit
     noise: float  # mm, before smoothing
     spacing: float  # mm between neighbouring samples
     from_range_camera: bool
 
     @property
-    def grid_spacing(self) -> float:
-        """The mm between a range camera's samples, or 0."""
+    def sensor_spacing(self) -> float:
+        """The mm between a range camera's samples, or 0 for a mesh or a cloud."""
         return self.spacing if self.from_range_camera else 0.0
 
 
-def bare_skin(scan: Scan, rough: HeadFit, model: HeadModel, settings: Settings) -> Skin:
-    """This comes before the close fit, which could bend a brow or a jaw out to meet a hand."""
-    head = head_of(scan, rough.pose)
-    mesh, noise, spacing = _cleaned(head, settings)
-    points, radius = _on_grid(mesh, rough)
-    outline = face_outline(model, _upright(rough))
-    is_range = isinstance(head, RangeImage)
-    buried = 0.0 if is_range else buried_share(points, mesh.triangles, radius, outline)
+def clean_head(candidate: Candidate, settings: Settings) -> CleanHead:
+    """Crop the scan around the candidate, remove spikes, smooth it if it is noisy, and mesh it."""
+    return _cleaned(crop_head(candidate.scan, candidate.rough_fit.pose), settings)
+
+
+def uncover_skin(head: CleanHead, rough_fit: HeadFit, model: HeadModel, settings: Settings) -> Skin:
+    """Remove the surfaces that lie under the skin, and the occluders that lie over it.
+
+    This comes before the close fit, which could bend a brow or a jaw out to meet a hand.
+    """
+    from_range_camera = isinstance(head.raw, RangeImage)
+    points, radius = _in_face_frame(head.mesh, rough_fit)
+    outline = face_outline(model, _unposed(rough_fit))
+
+    buried = 0.0
+    if not from_range_camera:
+        buried = buried_share(points, head.mesh.triangles, radius, outline)
     if buried > FOLDS:
         # Inner surfaces look like noise, and may have drawn the fit, so both are done again.
-        outer = without_inner_surfaces(triangulate(head), rough.pose, buried)
-        mesh, noise, spacing = _cleaned(outer, settings)
-        if not scan.landmarks:
-            rough = rough_fit(model, even_points(mesh, POINT_SPACING), rough.pose, None)
-        points, radius = _on_grid(mesh, rough)
+        outer = without_inner_surfaces(triangulate(head.raw), rough_fit.pose, buried)
+        head = _cleaned(outer, settings)
+        if not outer.landmarks:
+            sparse = even_points(head.mesh, POINT_SPACING)
+            rough_fit = fit_roughly(model, sparse, rough_fit.pose, viewpoint=None)
+        points, radius = _in_face_frame(head.mesh, rough_fit)
 
-    joins = find_joins(radius, head_radii(model, _upright(rough)), outline)
-    mesh = uncover(mesh, points, joins)
-    points = transformed(np.linalg.inv(rough.pose), mesh.points)
-    view = front.heights(points, mesh.triangles)
-    return Skin(mesh, sure_skin(points, joins, outline), rough, view, noise, spacing, is_range)
+    joins = find_joins(radius, head_radii(model, _unposed(rough_fit)), outline)
+    mesh = uncover(head.mesh, points, joins)
+    points = transformed(np.linalg.inv(rough_fit.pose), mesh.points)
+    return Skin(
+        mesh=mesh,
+        surely_face=sure_skin(points, joins, outline),
+        rough_fit=rough_fit,
+        front_view=front.heights(points, mesh.triangles),
+        noise=head.noise,
+        spacing=head.spacing,
+        from_range_camera=from_range_camera,
+    )
 
 
-def _cleaned(head: Scan, settings: Settings) -> tuple[Mesh, float, float]:
-    """The head meshed without spikes and noise; that noise; and its samples' spacing."""
-    if len(head.points.reshape(-1, 3)) < LEAST_POINTS:
+def _cleaned(raw: Scan, settings: Settings) -> CleanHead:
+    if len(raw.points.reshape(-1, 3)) < LEAST_POINTS:
         raise NoFaceError(NO_SURFACE)
-    noise, spacing = noise_and_spacing(head)
-    head = remove_spikes(head)
-    faceting = 0.0 if isinstance(head, RangeImage) else FACETS * spacing
-    if noise > max(ROUGH_SURFACE, faceting) and settings.smoothing != "none":
-        head = smooth(head, method=settings.smoothing)
-    return triangulate(head, method=settings.triangulation), noise, spacing
+    noise, spacing = noise_and_spacing(raw)
+    scan = remove_spikes(raw)
+    faceting = 0.0 if isinstance(scan, RangeImage) else FACETING * spacing
+    if noise > max(LEAST_NOISE, faceting) and settings.smoothing != "none":
+        scan = smooth(scan, method=settings.smoothing)
+    mesh = triangulate(scan, method=settings.triangulation)
+    return CleanHead(raw, mesh, noise, spacing)
 
 
-def _upright(fit: HeadFit) -> HeadFit:
+def _unposed(fit: HeadFit) -> HeadFit:
+    """The fit in its own frame."""
     return fit.moved(np.linalg.inv(fit.pose))
 
 
-def _on_grid(mesh: Mesh, fit: HeadFit) -> tuple[Array, Array]:
-    """The mesh's vertices in the fit's frame, and their outermost radii there."""
+def _in_face_frame(mesh: Mesh, fit: HeadFit) -> tuple[Array, Array]:
+    """The mesh's vertices (n, 3) in the fit's frame, and its outermost radii on the grid there."""
     if len(mesh.triangles) < LEAST_TRIANGLES:
         raise NoFaceError(NO_SURFACE)
     points = transformed(np.linalg.inv(fit.pose), mesh.points)

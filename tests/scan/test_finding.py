@@ -44,15 +44,16 @@ def test_quality_reports_pose_and_noise():
 
 
 def test_hidden_landmarks_are_marked():
-    assert (
-        "ex_r" in made.face(7, yaw=-85).estimated and "ex_l" not in made.face(7, yaw=-85).estimated
-    )
+    estimated = made.face(7, yaw=-85).estimated
+    assert "ex_r" in estimated
+    assert "ex_l" not in estimated
 
 
 @pytest.mark.parametrize("unit", MILLIMETRES)
 @pytest.mark.parametrize("as_cloud", [False, True])
 def test_any_axes_unit_and_winding_give_landmarks_on_the_input(unit, as_cloud):
-    mesh, matrix = made.mesh(1), made.random_motion(len(unit) + as_cloud)
+    mesh = made.mesh(1)
+    matrix = made.random_motion(len(unit) + as_cloud)
     points = transformed(matrix, mesh.points) / MILLIMETRES[unit]
     face = scan3d.process(Cloud(points) if as_cloud else Mesh(points, mesh.triangles[:, ::-1]))
     found = {
@@ -69,27 +70,30 @@ def test_a_child_keeps_its_size():
     assert np.linalg.det(scan3d.process(mesh).transform) == pytest.approx(1)
 
 
+def egg_with_a_cone(x, y):
+    egg = np.sqrt((8100 - x**2 - y**2 / 1.5).clip(0))
+    cone = (22 - np.hypot(x * 1.3, y / 1.3)).clip(0)
+    return egg + cone
+
+
+def cheek_alone():
+    mesh = made.face(0).mesh
+    return keep_vertices(mesh, np.linalg.norm(mesh.points - (45, -10, -35), axis=1) < 30)
+
+
 NOT_FACES = {
     "sphere": lambda: made.sphere(90, 5),
     "plane": lambda: made.sheet(lambda x, y: 0, 120, 2),
     "noise": lambda: Cloud(np.random.default_rng(0).normal(0, 60, (30000, 3))),
     "torus": lambda: trimesh.creation.torus(70, 30, 128, 64),
     "hills": lambda: made.sheet(lambda x, y: 2 * made.bumps(x / 2, y / 2), 120, 1.5),
-    "egg with a cone": lambda: made.sheet(
-        lambda x, y: (
-            np.sqrt((8100 - x**2 - y**2 / 1.5).clip(0)) + (22 - np.hypot(x * 1.3, y / 1.3)).clip(0)
-        ),
-        100,
-        1.5,
-    ),
+    "egg with a cone": lambda: made.sheet(egg_with_a_cone, 100, 1.5),
     "back of a head": lambda: made.truth(3, yaw=180).scan,
     "no vertex": lambda: Mesh(np.empty((0, 3)), np.empty((0, 3), int)),
     "no triangle": lambda: Mesh(made.sphere(90, 5).points, np.empty((0, 3), int)),
     "one point": lambda: Cloud(np.zeros((1, 3))),
     "one point, many times": lambda: Cloud(np.ones((500, 3))),
-    "a cheek": lambda: keep_vertices(
-        made.face(0).mesh, np.linalg.norm(made.face(0).mesh.points - (45, -10, -35), axis=1) < 30
-    ),
+    "a cheek": cheek_alone,
 }
 
 
@@ -113,7 +117,7 @@ def test_a_stated_unit_is_not_overruled():
 
 
 def test_given_landmarks_take_the_place_of_finding(monkeypatch):
-    monkeypatch.setattr("scan3d.scan.locate.detect_poses", lambda points: [])
+    monkeypatch.setattr("scan3d.scan.candidates.detect_poses", lambda points: [])
     true = made.truth(1, sensor="phone", noise=0.1).landmarks
     given = {name: true[name] / 1000 for name in ("en_r", "en_l", "prn", "ch_r")}
     face = scan3d.process(replace(made.mesh(1), points=made.mesh(1).points / 1000, landmarks=given))
@@ -123,7 +127,8 @@ def test_given_landmarks_take_the_place_of_finding(monkeypatch):
 
 @pytest.mark.parametrize("occluder", ["hand", "scarf", "fringe"])
 def test_clutter_is_removed(occluder):
-    face, truth = made.face(5, occluder=occluder), made.truth(5, occluder=occluder)
+    face = made.face(5, occluder=occluder)
+    truth = made.truth(5, occluder=occluder)
     bare = made.truth(5).head
     skin = transformed(face.transform @ truth.pose @ np.linalg.inv(made.truth(5).pose), bare.points)
     above = cylinder.height_above(-cylinder.draw(skin, bare.triangles).depth, face.mesh.points)
@@ -131,9 +136,9 @@ def test_clutter_is_removed(occluder):
 
 
 def test_filled_cells_stay_marked():
-    scan, cheek = made.truth(0).scan, made.truth(0).landmarks["ac_l"] + (15, 0, 5)
-    face = scan3d.process(
-        keep_vertices(scan, ~(np.linalg.norm(scan.points - cheek, axis=2) < 9))
-    ).aligned
+    scan = made.truth(0).scan
+    cheek = made.truth(0).landmarks["ac_l"] + (15, 0, 5)
+    hole = np.linalg.norm(scan.points - cheek, axis=2) < 9
+    face = scan3d.process(keep_vertices(scan, ~hole)).aligned
     cell = cylinder.cells(transformed(face.transform, cheek[None]))
     assert np.isfinite(face.radius[cell]).all() and not face.measured[cell].any()

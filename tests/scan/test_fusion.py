@@ -18,9 +18,8 @@ def error(points, truth):
     back = np.linalg.inv(truth.pose)
     points = transformed(back, points)
     radius = -cylinder.draw(transformed(back, truth.head.points), truth.head.triangles).depth
-    return np.nanmedian(
-        np.abs(cylinder.height_above(radius, points[np.linalg.norm(points, axis=1) < 70]))
-    )
+    near_nose = points[np.linalg.norm(points, axis=1) < 70]
+    return np.nanmedian(np.abs(cylinder.height_above(radius, near_nose)))
 
 
 def test_the_fused_surface_is_nearer_the_truth_than_any_view_and_a_stranger_is_dropped():
@@ -34,10 +33,8 @@ def test_the_fused_surface_is_nearer_the_truth_than_any_view_and_a_stranger_is_d
 
 
 def test_depth_alone_fuses_without_colour():
-    assert (
-        scan3d.fuse([replace(view(0, yaw).scan, colours=None) for yaw in (0, 30)]).mesh.colours
-        is None
-    )
+    scans = [replace(view(0, yaw).scan, colours=None) for yaw in (0, 30)]
+    assert scan3d.fuse(scans).mesh.colours is None
 
 
 @pytest.mark.parametrize(
@@ -45,4 +42,4 @@ def test_depth_alone_fuses_without_colour():
 )
 def test_views_that_do_not_fit_are_refused(views):
     with pytest.raises(scan3d.Scan3dError, match="do not overlap"):
-        scan3d.fuse([view(*own, noise=0.2).scan for own in views])
+        scan3d.fuse([view(person, yaw, noise=0.2).scan for person, yaw in views])

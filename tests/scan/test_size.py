@@ -25,10 +25,8 @@ def test_an_unknown_scale_is_refused_and_can_be_stated(factor):
     face = scan3d.process(mesh, scale=1 / factor)
     original = scan3d.process(made.head(1)[0])
     assert eyes(face) == pytest.approx(eyes(original), abs=0.05)
-    assert (
-        made.landmark_error({k: p / factor for k, p in face.landmarks.items()}, original.landmarks)
-        < 0.05
-    )
+    unscaled = {name: point / factor for name, point in face.landmarks.items()}
+    assert made.landmark_error(unscaled, original.landmarks) < 0.05
     assert original.unit_guessed and not face.unit_guessed
 
 
@@ -93,15 +91,15 @@ def test_a_smooth_coarse_head_as_from_mri_has_no_measured_mouth(person):
 def smoothed_over(person, names, radii):
     """The front of a head, with a quadric in place of one feature."""
     landmarks = made.head(person)[1]
-    points = scan3d.process(made.mesh(person)).mesh
+    mesh = scan3d.process(made.mesh(person)).mesh
     centre = np.mean([landmarks[name] - landmarks["prn"] for name in names], axis=0)
-    x, y, z = points.points.T
+    x, y, z = mesh.points.T
     reach = np.hypot((x - centre[0]) / radii[0], (y - centre[1]) / radii[1])
     terms = np.c_[np.ones(len(x)), x, y, x * x, y * y, x * y]
     ring = (reach > 0.8) & (reach < 1.2) & (np.hypot(x, y) > 22)
     smooth = terms @ np.linalg.lstsq(terms[ring], z[ring])[0]
     share = np.clip(4 * (1 - reach), 0, 1)
-    return Mesh(np.c_[x, y, z + share * (smooth - z)], points.triangles)
+    return Mesh(np.c_[x, y, z + share * (smooth - z)], mesh.triangles)
 
 
 @pytest.mark.parametrize("person", [0, 2])

@@ -1,0 +1,102 @@
+"""The close fit of one candidate, which refuses it if it turns out to be no face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scan3d.core.arrays import Array
+from scan3d.core.errors import NoFaceError
+from scan3d.core.face import HeadFit
+from scan3d.core.pose import transformed
+from scan3d.core.settings import Settings
+from scan3d.model.head import HeadModel
+from scan3d.scan import checks
+from scan3d.scan.candidates import Candidate
+from scan3d.scan.fit import FINE, LandmarkConstraints, fit_head
+from scan3d.scan.landmark_regressor import REGRESSED, regress_landmarks
+from scan3d.scan.landmarks import SPACING, place_landmarks
+from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
+from scan3d.scan.skin import Skin, clean_head, uncover_skin
+from scan3d.surface.sampling import even_points
+from scan3d.surface.tree import Tree, build_tree
+
+# Of the regressor's own standard error: one landmark must hold against hundreds of samples.
+REGRESSED_ERROR = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFace:
+    """A face on the scan's axes, in mm."""
+
+    scale: float  # mm in one of the input's units
+    skin: Skin
+    tree: Tree  # of points on the skin
+    fit: HeadFit
+    landmarks: dict[str, Array]
+    estimated: frozenset[str]  # the landmarks that the scan does not show
+    ambiguity: float  # from 0 for features as clear as a face's usually are, to 1 for none
+
+
+def fit_candidate(candidate: Candidate, model: HeadModel, settings: Settings) -> FittedFace:
+    """Clean, uncover, regress landmarks, fit, and check. Any step may raise `NoFaceError`."""
+    head = clean_head(candidate, settings)
+    skin = uncover_skin(head, candidate.rough_fit, model, settings)
+
+    constraints, errors = _regressed_landmarks(skin, model)
+    ambiguity = checks.feature_ambiguity(errors, skin.noise)
+    checks.check_ambiguity(ambiguity)
+
+    tree, fit = fit_to_skin(skin, constraints, model)
+
+    reliefs = feature_reliefs(model, fit, skin)
+    checks.check_coverage(model, fit)
+    checks.check_deformation(model, fit, ambiguity)
+    checks.check_partial_face(skin, fit, ambiguity, reliefs)
+
+    landmarks, hidden = place_landmarks(model, fit, tree, skin.sensor_spacing)
+    estimated = hidden | landmarks_without_relief(reliefs)
+    return FittedFace(candidate.scale, skin, tree, fit, landmarks, estimated, ambiguity)
+
+
+def fit_best_candidate(
+    candidates: list[Candidate], model: HeadModel, settings: Settings
+) -> FittedFace | None:
+    """The face at the first candidate, or None if there is no candidate or it is refused."""
+    if not candidates:
+        return None
+    try:
+        return fit_candidate(candidates[0], model, settings)
+    except NoFaceError:
+        return None
+
+
+def fit_to_skin(
+    skin: Skin, constraints: LandmarkConstraints, model: HeadModel
+) -> tuple[Tree, HeadFit]:
+    """A tree of even points on the skin, and the skin's rough fit refined on them."""
+    tree = build_tree(even_points(skin.mesh, SPACING))
+    if not len(tree.points):
+        raise NoFaceError(checks.NOT_A_FACE)
+    fit = fit_head(
+        model,
+        tree,
+        skin.rough_fit,
+        FINE,
+        spacing=SPACING,
+        viewpoint=skin.mesh.viewpoint,
+        constraints=constraints,
+    )
+    return tree, fit
+
+
+def _regressed_landmarks(skin: Skin, model: HeadModel) -> tuple[LandmarkConstraints, Array]:
+    """The regressor's landmarks as constraints on the fit, and its standard errors (l, 2) in mm.
+
+    It sees the face from the front, so they hold only along the rough fit's x and y.
+    """
+    pose = skin.rough_fit.pose
+    start = model.vertices(skin.rough_fit.coefficients)[model.landmark_numbers(REGRESSED)]
+    places, errors = regress_landmarks(skin.front_view, start[:, :2])
+    on_scan = transformed(pose, np.c_[places, start[:, 2]])
+    axes = pose[:3, :2].T
+    return LandmarkConstraints(REGRESSED, on_scan, axes, REGRESSED_ERROR * errors), errors
