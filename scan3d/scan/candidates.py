@@ -10,8 +10,8 @@ from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Scan
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
-from scan3d.scan.crop import FACE_RADIUS, within
-from scan3d.scan.detector import FACE_CENTRE, detect_poses
+from scan3d.scan.crop import FACE, within
+from scan3d.scan.detector import detect_poses
 from scan3d.scan.fit import ROUGH, fit_head, start_fit
 from scan3d.scan.patches import POINT_SPACING
 from scan3d.scan.units import in_millimetres, scales_to_try
@@ -64,7 +64,7 @@ def candidates_in(scan: Scan, scale: float, model: HeadModel) -> list[Candidate]
 
 def fit_roughly(model: HeadModel, points: Array, pose: Array, viewpoint: Array | None) -> HeadFit:
     """The model fitted, from `pose`, to points (n, 3) that are `POINT_SPACING` apart."""
-    near = within(points, transformed(pose, FACE_CENTRE), FACE_RADIUS)
+    near = within(points, transformed(pose, FACE.centre), FACE.radius)
     tree = build_tree(points[near])
     start = start_fit(model, pose)
     return fit_head(model, tree, start, ROUGH, spacing=POINT_SPACING, viewpoint=viewpoint)

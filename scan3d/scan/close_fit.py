@@ -16,7 +16,7 @@ from scan3d.scan.fit import FINE, LandmarkConstraints, fit_head
 from scan3d.scan.landmark_regressor import REGRESSED, regress_landmarks
 from scan3d.scan.landmarks import SPACING, place_landmarks
 from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
-from scan3d.scan.skin import Skin, clean_head, uncover_skin
+from scan3d.scan.skin import FACE_CLEANING, CleanHead, Cleaning, Skin, clean_head, uncover_skin
 from scan3d.surface.sampling import even_points
 from scan3d.surface.tree import Tree, build_tree
 
@@ -29,6 +29,7 @@ class FittedFace:
     """A face on the scan's axes, in mm."""
 
     scale: float  # mm in one of the input's units
+    head: CleanHead  # all of the region that was cleaned, with its hair and occluders
     skin: Skin
     tree: Tree  # of points on the skin
     fit: HeadFit
@@ -37,9 +38,11 @@ class FittedFace:
     ambiguity: float  # from 0 for features as clear as a face's usually are, to 1 for none
 
 
-def fit_candidate(candidate: Candidate, model: HeadModel, settings: Settings) -> FittedFace:
+def fit_candidate(
+    candidate: Candidate, model: HeadModel, settings: Settings, cleaning: Cleaning
+) -> FittedFace:
     """Clean, uncover, regress landmarks, fit, and check. Any step may raise `NoFaceError`."""
-    head = clean_head(candidate, settings)
+    head = clean_head(candidate, cleaning, settings)
     skin = uncover_skin(head, candidate.rough_fit, model, settings)
 
     constraints, errors = _regressed_landmarks(skin, model)
@@ -55,7 +58,7 @@ def fit_candidate(candidate: Candidate, model: HeadModel, settings: Settings) ->
 
     landmarks, hidden = place_landmarks(model, fit, tree, skin.sensor_spacing)
     estimated = hidden | landmarks_without_relief(reliefs)
-    return FittedFace(candidate.scale, skin, tree, fit, landmarks, estimated, ambiguity)
+    return FittedFace(candidate.scale, head, skin, tree, fit, landmarks, estimated, ambiguity)
 
 
 def fit_best_candidate(
@@ -65,7 +68,7 @@ def fit_best_candidate(
     if not candidates:
         return None
     try:
-        return fit_candidate(candidates[0], model, settings)
+        return fit_candidate(candidates[0], model, settings, FACE_CLEANING)
     except NoFaceError:
         return None
 

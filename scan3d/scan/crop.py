@@ -1,6 +1,7 @@
 """Cut a scan in mm down to the part around a face, so that later steps need not see the room."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +14,27 @@ from scan3d.scan.detector import FACE_CENTRE
 from scan3d.surface.sampling import voxels
 from scan3d.surface.topology import keep_vertices
 
-FACE_RADIUS = 135.0  # mm about `FACE_CENTRE`: the whole face, with room for a rough pose
+
+class Region(NamedTuple):
+    """A ball in the face frame, in mm."""
+
+    centre: Array
+    radius: float
+
+
+FACE = Region(FACE_CENTRE, 135.0)  # the whole face, with room for a rough pose
 LEAST_POINTS = 150  # fewer cannot show a face's features
 STRIDE = 4  # pixels between those tested to find the window; a face spans many more
 DENSE_CLOUD = 100_000  # points, from which thinning saves more time than it takes
 FINEST_SPACING = 0.7  # mm; closer points of a cloud add time, and nothing to the grid
 
 
-def crop_head(scan: Scan, pose: Array) -> Scan:
-    """The part of a scan around a face. `pose` is 4x4, from the face frame to the scan."""
-    centre = transformed(pose, FACE_CENTRE)
+def crop_head(scan: Scan, pose: Array, region: Region) -> Scan:
+    """The part of a scan in `region`. `pose` is 4x4, from the face frame to the scan."""
+    centre = transformed(pose, region.centre)
     if isinstance(scan, RangeImage):
-        scan = _window_around(scan, centre)
-    near = within(scan.points, centre, FACE_RADIUS)
+        scan = _window_around(scan, centre, region.radius)
+    near = within(scan.points, centre, region.radius)
     if near.sum() < LEAST_POINTS:
         raise NoFaceError(f"no face found: the likeliest place has only {near.sum()} points")
     head = keep_vertices(scan, near)
@@ -43,8 +52,8 @@ def within(points: Array, centre: Array, radius: float) -> Array:
     return dot(offsets, offsets) < radius**2
 
 
-def _window_around(scan: RangeImage, centre: Array) -> RangeImage:
-    near = within(scan.points[::STRIDE, ::STRIDE], centre, FACE_RADIUS)
+def _window_around(scan: RangeImage, centre: Array, radius: float) -> RangeImage:
+    near = within(scan.points[::STRIDE, ::STRIDE], centre, radius)
     if not near.any():
         return scan
     rows, columns = np.nonzero(near)

@@ -11,29 +11,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.clean.smoothing import denoise
-from scan3d.clean.spikes import remove_spikes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError, Scan3dError, about
 from scan3d.core.pose import transformed
-from scan3d.core.scan import Mesh, Scan, unit_name
+from scan3d.core.scan import AnyScan, Mesh, Scan, unit_name
 from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.scan.blend import blend
-from scan3d.scan.crop import within
+from scan3d.scan.crop import Region, within
 from scan3d.scan.multiview import PlacedView, align_together
 from scan3d.scan.pipeline import find_face
-from scan3d.scan.quality import noise_and_spacing
+from scan3d.scan.skin import CleanHead, Cleaning, clean_and_mesh
 from scan3d.scan.units import in_millimetres, stated_scale
 from scan3d.surface.icp import point_to_plane_icp
 from scan3d.surface.sampling import even_points
 from scan3d.surface.texture import with_vertex_colours
 from scan3d.surface.topology import keep_vertices
-from scan3d.surface.triangulate import facing_outwards, triangulate
+from scan3d.surface.triangulate import facing_outwards
 
-HEAD_CENTRE = np.array([0.0, 10, -85])  # mm in the face frame
-HEAD_RADIUS = 145.0  # mm: the whole head, with its ears and hair
-NOISY = 0.3  # mm; a view with less noise is left for the blend to smooth
+HEAD = Region(np.array([0.0, 10, -85]), 145.0)  # the whole head, with its ears and hair
+POSE_MARGIN = 20.0  # mm; a view is cleaned while its pose is still rough
+# One cleaning serves both the fit and the blend. The blend averages slight noise away, and keeps
+# more detail than smoothing would.
+HEAD_CLEANING = Cleaning(Region(HEAD.centre, HEAD.radius + POSE_MARGIN), least_noise=0.3)
 
 # Placing a view that shows no face.
 SIDE_VIEWS = 8  # the placed views that it is tried against; each try is a run of ICP
@@ -63,7 +63,7 @@ class _View:
 
 def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> Fusion:
     with_faces = _place_by_faces(scans, model, settings)
-    views = with_faces | _place_by_overlap(scans, with_faces)
+    views = with_faces | _place_by_overlap(scans, with_faces, settings)
 
     corrections, group = align_together([view.placed for view in views.values()])
     if len(group) < 2 or 2 * len(group) < len(views):
@@ -94,18 +94,19 @@ def _place_by_faces(
     for i, scan in enumerate(scans):
         try:
             with about(scan.name):
-                face = find_face(scan, model, settings)
+                face = find_face(scan, model, settings, HEAD_CLEANING)
         except NoFaceError as refusal:
             refusals.append(str(refusal))
             continue
-        pose = np.linalg.inv(face.fit.pose)
-        views[i] = _view(in_millimetres(scan, face.scale), face.scale, pose)
+        views[i] = _view(face.head, face.scale, np.linalg.inv(face.fit.pose))
     if not views:
         raise NoFaceError(f"{refusals[0]}. No other view has a face to go by")
     return views
 
 
-def _place_by_overlap(scans: Sequence[Scan], with_faces: dict[int, _View]) -> dict[int, _View]:
+def _place_by_overlap(
+    scans: Sequence[Scan], with_faces: dict[int, _View], settings: Settings
+) -> dict[int, _View]:
     """The other scans that overlap a placed view. Each may serve to place those after it."""
     usual_scale = with_faces[max(with_faces)].scale
     views: dict[int, _View] = {}
@@ -116,7 +117,8 @@ def _place_by_overlap(scans: Sequence[Scan], with_faces: dict[int, _View]) -> di
         scaled = in_millimetres(scan, scale)
         pose = _pose_beside(scaled, [*with_faces.values(), *views.values()])
         if pose is not None:
-            views[i] = _view(scaled, scale, pose)
+            head = clean_and_mesh(_only_head(scaled, pose), HEAD_CLEANING, settings)
+            views[i] = _view(head, scale, pose)
     return views
 
 
@@ -131,7 +133,7 @@ def _pose_beside(scan: Scan, views: Iterable[_View]) -> Array | None:
     best_pose = None
     most_shared: float = LEAST_SHARED_POINTS
     for view in most_sideways[:SIDE_VIEWS]:
-        on_head = points[within(transformed(view.pose, points), HEAD_CENTRE, HEAD_RADIUS)]
+        on_head = points[within(transformed(view.pose, points), HEAD.centre, HEAD.radius)]
         if len(on_head) <= most_shared:
             continue
         registration = point_to_plane_icp(on_head, None, view.placed.tree, view.pose, ICP_REACH)
@@ -142,14 +144,16 @@ def _pose_beside(scan: Scan, views: Iterable[_View]) -> Array | None:
     return best_pose
 
 
-def _view(scan: Scan, scale: float, pose: Array) -> _View:
-    """The head's part of a scan in mm: cleaned, meshed, and moved to the face frame by `pose`."""
-    centre = transformed(np.linalg.inv(pose), HEAD_CENTRE)
-    head = keep_vertices(scan, within(scan.points, centre, HEAD_RADIUS))
-    noise, _ = noise_and_spacing(head)
-    head = denoise(head) if noise > NOISY else remove_spikes(head)
-    mesh = facing_outwards(with_vertex_colours(triangulate(head)).moved(pose))
-    return _View(scale, pose, mesh, PlacedView.from_mesh(mesh, noise))
+def _view(head: CleanHead, scale: float, pose: Array) -> _View:
+    mesh = with_vertex_colours(_only_head(head.mesh, pose))
+    mesh = facing_outwards(mesh.moved(pose))
+    return _View(scale, pose, mesh, PlacedView.from_mesh(mesh, head.noise))
+
+
+def _only_head(scan: AnyScan, pose: Array) -> AnyScan:
+    """The part of a scan in mm that `pose` brings into `HEAD`."""
+    centre = transformed(np.linalg.inv(pose), HEAD.centre)
+    return keep_vertices(scan, within(scan.points, centre, HEAD.radius))
 
 
 def _why_dropped(was_placed: bool) -> str:

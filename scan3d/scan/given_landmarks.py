@@ -18,13 +18,13 @@ from scan3d.model.head import HeadModel
 from scan3d.scan import checks
 from scan3d.scan.candidates import Candidate, candidates_in
 from scan3d.scan.close_fit import FittedFace, fit_best_candidate, fit_to_skin
-from scan3d.scan.crop import FACE_RADIUS, crop_head, within
+from scan3d.scan.crop import FACE, crop_head, within
 from scan3d.scan.fit import ROUGH, LandmarkConstraints, fit_head, start_fit
 from scan3d.scan.landmark_diagnosis import OFF_SURFACE, distances_to, explain_landmarks
 from scan3d.scan.landmarks import place_landmarks
 from scan3d.scan.patches import POINT_SPACING
 from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
-from scan3d.scan.skin import clean_head, uncover_skin
+from scan3d.scan.skin import Cleaning, clean_head, uncover_skin
 from scan3d.scan.units import GIVE_SCALE, WrongSizeError, in_millimetres, stated_scale
 from scan3d.surface.procrustes import procrustes
 from scan3d.surface.sampling import even_points
@@ -39,14 +39,16 @@ HEAD_SPACING = 1.0  # mm between the points that stand for the fitted head: well
 ELSEWHERE = 20.0  # mm between two fits' samples, from which they are not of one face
 
 
-def face_at_given_landmarks(scan: Scan, model: HeadModel, settings: Settings) -> FittedFace:
+def face_at_given_landmarks(
+    scan: Scan, model: HeadModel, settings: Settings, cleaning: Cleaning
+) -> FittedFace:
     given = _usable_landmarks(scan, model)
     scale = stated_scale(scan, settings) or _likeliest_scale(given, model)
     scan = in_millimetres(replace(scan, landmarks=given), scale)
     _check_span(scan, model)
     try:
         candidate = Candidate(scan, scale, _fit_roughly(scan, model))
-        face = _fit_closely(candidate, model, settings)
+        face = _fit_closely(candidate, model, settings, cleaning)
         _check_no_clearer_face(scan, face, model, settings)
     except NoFaceError as refusal:
         raise NoFaceError(explain_landmarks(scan, str(refusal))) from refusal
@@ -117,7 +119,7 @@ def _fit_roughly(scan: Scan, model: HeadModel) -> HeadFit:
         raise NoFaceError("they are not laid out as a face's are")
 
     points = even_points(scan, POINT_SPACING)
-    tree = build_tree(points[within(points, places.mean(0), FACE_RADIUS)])
+    tree = build_tree(points[within(points, places.mean(0), FACE.radius)])
     if not len(tree.points):
         raise NoFaceError("the scan has no surface near them")
     return fit_head(
@@ -131,11 +133,13 @@ def _fit_roughly(scan: Scan, model: HeadModel) -> HeadFit:
     )
 
 
-def _fit_closely(candidate: Candidate, model: HeadModel, settings: Settings) -> FittedFace:
+def _fit_closely(
+    candidate: Candidate, model: HeadModel, settings: Settings, cleaning: Cleaning
+) -> FittedFace:
     """The counterpart of `fit_candidate`: clean, uncover, fit, and check."""
     given = candidate.scan.landmarks
     assert given
-    head = clean_head(candidate, settings)
+    head = clean_head(candidate, cleaning, settings)
     skin = uncover_skin(head, candidate.rough_fit, model, settings)
 
     tree, fit = fit_to_skin(skin, _constraints(given), model)
@@ -148,7 +152,8 @@ def _fit_closely(candidate: Candidate, model: HeadModel, settings: Settings) -> 
     landmarks, hidden = place_landmarks(model, fit, tree, skin.sensor_spacing)
     not_shown = hidden | landmarks_without_relief(reliefs)
     estimated = not_shown.difference(given) | in_gaps
-    return FittedFace(candidate.scale, skin, tree, fit, landmarks | given, estimated, ambiguity=0.0)
+    landmarks |= given
+    return FittedFace(candidate.scale, head, skin, tree, fit, landmarks, estimated, ambiguity=0.0)
 
 
 def _landmarks_in_gaps(
@@ -178,7 +183,7 @@ def _check_no_clearer_face(
 
     A face turned upside down still has a nose in the middle, and can be made to fit.
     """
-    head = replace(crop_head(scan, face.fit.pose), landmarks=None)
+    head = replace(crop_head(scan, face.fit.pose, FACE), landmarks=None)
     candidates = candidates_in(head, face.scale, model)
     if not candidates:
         return

@@ -20,13 +20,14 @@ from scan3d.scan.frame import face_frame, face_surface, resample
 from scan3d.scan.given_landmarks import face_at_given_landmarks
 from scan3d.scan.quality import assess
 from scan3d.scan.size import check_size
+from scan3d.scan.skin import FACE_CLEANING, Cleaning
 from scan3d.scan.units import check_metric, stated_scale
 from scan3d.surface.triangulate import facing_outwards
 
 
 def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFace:
     with about(scan.name):
-        face = find_face(scan, model, settings)
+        face = find_face(scan, model, settings, FACE_CLEANING)
         colour_faults = check_colours(scan, face, model)
 
     frame = face_frame(model, face)
@@ -54,22 +55,24 @@ def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFac
     )
 
 
-def find_face(scan: Scan, model: HeadModel, settings: Settings) -> FittedFace:
+def find_face(scan: Scan, model: HeadModel, settings: Settings, cleaning: Cleaning) -> FittedFace:
     """The face in a scan of any pose and unit, or a `NoFaceError` that says what to do."""
     check_metric(scan)
     if scan.landmarks:
-        face = face_at_given_landmarks(scan, model, settings)
+        face = face_at_given_landmarks(scan, model, settings, cleaning)
     else:
-        face = _detect_face(scan, model, settings)
+        face = _detect_face(scan, model, settings, cleaning)
     check_size(scan, face, model, settings)
     return face
 
 
-def _detect_face(scan: Scan, model: HeadModel, settings: Settings) -> FittedFace:
+def _detect_face(
+    scan: Scan, model: HeadModel, settings: Settings, cleaning: Cleaning
+) -> FittedFace:
     refusals = []
     for candidate in detect_candidates(scan, model, settings):
         try:
-            face = fit_candidate(candidate, model, settings)
+            face = fit_candidate(candidate, model, settings, cleaning)
         except NoFaceError as refusal:
             refusals.append(str(refusal))
             continue

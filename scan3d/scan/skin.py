@@ -1,6 +1,7 @@
 """The bare skin at a candidate: cropped, denoised, meshed, and without what covers it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,22 @@ from scan3d.core.settings import Settings
 from scan3d.model.grids import face_outline, head_radii
 from scan3d.model.head import HeadModel
 from scan3d.scan.candidates import Candidate, fit_roughly
-from scan3d.scan.crop import LEAST_POINTS, crop_head
+from scan3d.scan.crop import FACE, LEAST_POINTS, Region, crop_head
 from scan3d.scan.patches import POINT_SPACING
 from scan3d.scan.quality import noise_and_spacing
 from scan3d.surface import cylinder, front
 from scan3d.surface.sampling import even_points
 from scan3d.surface.triangulate import triangulate
 
-LEAST_NOISE = 0.12  # mm, below which smoothing would take only detail
+
+class Cleaning(NamedTuple):
+    """What to clean, and how gently."""
+
+    region: Region
+    least_noise: float  # mm; a scan with less is not smoothed
+
+
+FACE_CLEANING = Cleaning(FACE, least_noise=0.12)  # with less, smoothing would take only detail
 FACETING = 0.15  # of the spacing: so much "noise" is only a coarse mesh's own curvature
 LEAST_TRIANGLES = 200  # fewer cannot show a face's features
 NO_SURFACE = "no face found: its points do not form a surface"
@@ -59,9 +68,22 @@ class Skin:
         return self.spacing if self.from_range_camera else 0.0
 
 
-def clean_head(candidate: Candidate, settings: Settings) -> CleanHead:
-    """Crop the scan around the candidate, remove spikes, smooth it if it is noisy, and mesh it."""
-    return _cleaned(crop_head(candidate.scan, candidate.rough_fit.pose), settings)
+def clean_head(candidate: Candidate, cleaning: Cleaning, settings: Settings) -> CleanHead:
+    """Crop the scan around the candidate, and clean that."""
+    raw = crop_head(candidate.scan, candidate.rough_fit.pose, cleaning.region)
+    _check_enough_points(raw)
+    return clean_and_mesh(raw, cleaning, settings)
+
+
+def clean_and_mesh(raw: Scan, cleaning: Cleaning, settings: Settings) -> CleanHead:
+    """Remove spikes from a head in mm, smooth it if it is noisy, and mesh it."""
+    noise, spacing = noise_and_spacing(raw)
+    scan = remove_spikes(raw)
+    faceting = 0.0 if isinstance(scan, RangeImage) else FACETING * spacing
+    if noise > max(cleaning.least_noise, faceting) and settings.smoothing != "none":
+        scan = smooth(scan, method=settings.smoothing)
+    mesh = triangulate(scan, method=settings.triangulation)
+    return CleanHead(raw, mesh, noise, spacing)
 
 
 def uncover_skin(head: CleanHead, rough_fit: HeadFit, model: HeadModel, settings: Settings) -> Skin:
@@ -79,7 +101,8 @@ def uncover_skin(head: CleanHead, rough_fit: HeadFit, model: HeadModel, settings
     if buried > FOLDS:
         # Inner surfaces look like noise, and may have drawn the fit, so both are done again.
         outer = without_inner_surfaces(triangulate(head.raw), rough_fit.pose, buried)
-        head = _cleaned(outer, settings)
+        _check_enough_points(outer)
+        head = clean_and_mesh(outer, FACE_CLEANING, settings)
         if not outer.landmarks:
             sparse = even_points(head.mesh, POINT_SPACING)
             rough_fit = fit_roughly(model, sparse, rough_fit.pose, viewpoint=None)
@@ -99,16 +122,9 @@ def uncover_skin(head: CleanHead, rough_fit: HeadFit, model: HeadModel, settings
     )
 
 
-def _cleaned(raw: Scan, settings: Settings) -> CleanHead:
-    if len(raw.points.reshape(-1, 3)) < LEAST_POINTS:
+def _check_enough_points(scan: Scan) -> None:
+    if len(scan.points.reshape(-1, 3)) < LEAST_POINTS:
         raise NoFaceError(NO_SURFACE)
-    noise, spacing = noise_and_spacing(raw)
-    scan = remove_spikes(raw)
-    faceting = 0.0 if isinstance(scan, RangeImage) else FACETING * spacing
-    if noise > max(LEAST_NOISE, faceting) and settings.smoothing != "none":
-        scan = smooth(scan, method=settings.smoothing)
-    mesh = triangulate(scan, method=settings.triangulation)
-    return CleanHead(raw, mesh, noise, spacing)
 
 
 def _unposed(fit: HeadFit) -> HeadFit:

@@ -6,6 +6,7 @@ import pytest
 
 import scan3d
 from scan3d.core.pose import transformed
+from scan3d.scan.crop import FACE
 from scan3d.surface import cylinder
 
 
@@ -43,3 +44,17 @@ def test_depth_alone_fuses_without_colour():
 def test_views_that_do_not_fit_are_refused(views):
     with pytest.raises(scan3d.Scan3dError, match="do not overlap"):
         scan3d.fuse([view(person, yaw, noise=0.2).scan for person, yaw in views])
+
+
+def test_each_view_is_cleaned_once_and_keeps_more_than_its_face(monkeypatch):
+    cleaned = []
+
+    def counted(scan):
+        cleaned.append(scan)
+        return scan3d.remove_spikes(scan)
+
+    scans = [view(0, yaw).scan for yaw in (0, 30, 60)]
+    monkeypatch.setattr("scan3d.scan.skin.remove_spikes", counted)
+    fusion = scan3d.fuse(scans)
+    assert len(cleaned) == len(scans)
+    assert fusion.mesh.points[:, 2].min() < FACE.centre[2] - FACE.radius
