@@ -10,6 +10,8 @@ from scan3d.model.head import DATA, HeadModel, default_model
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.tree import build_tree, nearest
 
+ON_VERTEX = 0.1  # mm added to a distance, so that an anchor on a vertex has a finite weight
+
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
@@ -22,34 +24,41 @@ class Anchors:
     @classmethod
     def between(cls, model: HeadModel, corners: Array, weights: Array) -> "Anchors":
         """Weighted means (a, c) of the vertices numbered in `corners` (a, c)."""
+        vertices = model.mean.astype(float)
         normals = vertex_normals(model.mean, model.triangles)
-        mean, normals = (
-            np.einsum("ac,acd->ad", weights, v[corners])
-            for v in (model.mean.astype(float), normals)
+        modes = np.einsum("ac,kacd->adk", weights, model.modes[:, corners])
+        return cls(
+            mean=np.einsum("ac,acd->ad", weights, vertices[corners]),
+            normals=np.einsum("ac,acd->ad", weights, normals[corners]),
+            modes=modes.astype(np.float32, order="C"),
         )
-        modes = np.einsum("ac,kacd->adk", weights, model.modes[:, corners]).astype(
-            np.float32, order="C"
-        )
-        return cls(mean, normals, modes)
 
     @classmethod
-    def at_vertices(cls, model: HeadModel, numbers: Array) -> "Anchors":
-        return cls.between(model, numbers[:, None], np.ones((len(numbers), 1)))
+    def at_vertices(cls, model: HeadModel, indices: Array) -> "Anchors":
+        return cls.between(model, indices[:, None], np.ones((len(indices), 1)))
 
-    def at(self, weights: Array) -> Array:
-        return self.mean + self.modes @ weights.astype(np.float32)
+    def at(self, coefficients: Array) -> Array:
+        """The points (a, 3) on the head with these coefficients (k,)."""
+        return self.mean + self.modes @ coefficients.astype(np.float32)
 
 
 @cache
 def mesh_anchors(model: HeadModel) -> tuple[Anchors, Array]:
     """The 468 anchors, and how far (468,) in mm the network usually strays from each."""
     with np.load(DATA / "anchors.npz") as file:
-        places, corners, weights, errors = (
-            file[k] for k in ("places", "corners", "weights", "errors")
-        )
-    if not np.array_equal(model.triangles, default_model().triangles):
-        tree = build_tree(model.mean)
-        corners = tree.order[nearest(tree, places, 3)]
-        weights = 1 / (np.linalg.norm(model.mean[corners] - places[:, None], axis=2) + 0.1)
-        weights /= weights.sum(1, keepdims=True)
-    return Anchors.between(model, corners, weights), errors.astype(float)
+        errors = file["errors"].astype(float)
+        if np.array_equal(model.triangles, default_model().triangles):
+            corners = file["corners"]
+            weights = file["weights"]
+        else:  # the file's vertex numbers hold only for the shipped mesh
+            corners, weights = _nearest_vertices(model, file["places"])
+    return Anchors.between(model, corners, weights), errors
+
+
+def _nearest_vertices(model: HeadModel, places: Array) -> tuple[Array, Array]:
+    """The 3 vertices (a, 3) nearest to each place (a, 3), and their inverse-distance weights."""
+    tree = build_tree(model.mean)
+    corners = tree.order[nearest(tree, places, 3)]
+    distances = np.linalg.norm(model.mean[corners] - places[:, None], axis=2)
+    weights = 1 / (distances + ON_VERTEX)
+    return corners, weights / weights.sum(1, keepdims=True)

@@ -6,6 +6,8 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.model.head import HeadModel
 
+# The strength of each action, from 0 to 1. A name stands for every mode that it begins, such as
+# the left and the right one.
 BASIC_EXPRESSIONS = {
     "happiness": {"mouthSmile": 0.85, "cheekSquint": 0.5, "mouthUpperUp": 0.3, "jawOpen": 0.08},
     "sadness": {"mouthFrown": 1.0, "browInnerUp": 0.8, "browDown": 0.3, "mouthShrugLower": 0.5},
@@ -25,10 +27,10 @@ EXPRESSIONS = {
 
 
 def expression_weights(model: HeadModel, name: str, strength: float = 1.0) -> Array:
-    """The model's expression weights (e,) for a named expression."""
+    """The model's expression coefficients (e,) for a named expression."""
     if name not in EXPRESSIONS:
         raise Scan3dError(f"unknown expression {name!r}: use one of {', '.join(EXPRESSIONS)}")
-    weights = np.zeros(len(model.expression))
+    coefficients = np.zeros(len(model.expression))
     for action, amount in EXPRESSIONS[name].items():
-        weights[np.char.startswith(model.expression_names, action)] = strength * amount
-    return weights
+        coefficients[np.char.startswith(model.expression_names, action)] = strength * amount
+    return coefficients
