@@ -1,22 +1,44 @@
-"""Find the faces in a picture, whatever their size and tilt."""
+"""Find the faces in a picture, whatever their size and tilt.
 
-from collections.abc import Iterator
+The detector proposes faces in tiles of several sizes, and the mesh network confirms each.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.photo.networks import Detection, Pyramid, Square, detect, face_mesh
+from scan3d.photo.networks import EARS, EYES, NOSE, Detection, Pyramid, Square, detect, face_mesh
 
-PRESENT = 6.0  # the mesh network's logit, from which its points are trusted
-WORTH_A_LOOK = -0.7  # the detector's logit
-TURNED = 0.9  # the logit by which a turned picture must be surer: it fits a profile fairly well
-SURE = 1.1  # the detector's logit, from which a face with no mesh is taken for a profile
+# Logits.
+PRESENT = 6.0  # of the mesh network, from which its points are trusted
+CANDIDATE = -0.7  # of the detector; low, since each candidate is then confirmed
+SURE = 1.1  # of the detector, from which a face with no mesh is taken for a profile
+TURN_PENALTY = 0.9  # by which a turned picture must be surer: it fits a profile fairly well
+
+# The search.
+WHOLE_MARGINS = (1, 1.7)  # pictures across the first tiles; a close-up needs a border to be found
 ZOOM = 2.6  # between one size of tile and the next; the detector spans more than this
-SMALLEST_TILE = 130  # pixels
-MOST_TILES = 700
+TILE_STRIDE = 0.6  # of a tile, so that a face on the edge of one lies within the next
+SMALLEST_TILE = 130  # pixels: about the detector's input, so a smaller tile adds no detail
+MOST_TILES = 700  # of one size, which bounds the time for a huge picture
+TILTS = (90, 270, 180, 45, 315)  # degrees, tried when no face is upright
+TILTED_SIZES = 2  # sizes of tile that are searched at those tilts, each at five times the cost
+
+# Confirming a face.
+CLOSE_UP = 2.2  # faces across the square in which the detector runs again
+QUARTER_TURNS = (0, 90, 180, 270)  # degrees
 MESH_MARGIN = 1.5  # the mesh network expects this much picture around a face
-EYE_CORNERS = (33, 263)
+MESH_ZOOMS = (1.0, 1.0, 0.94, 1.06)  # the first pass centres the face, and the rest are averaged
+EYE_CORNERS = (33, 263)  # the outer ones among the mesh's points, right then left
+PROFILE_EAR_RATIO = 0.59  # ear to ear, over ear to nose: from the side, the ears nearly coincide
+
+# Distances between the centres of two squares, in sides.
+SAME_FACE = 0.5  # one centre lies within the other square
+LARGEST_DRIFT = 0.25  # of a mesh from where its face was expected
+NEARBY = 0.7  # of a detected face from where one was expected, if the mesh did not settle there
 
 
 class Found(NamedTuple):
@@ -26,85 +48,140 @@ class Found(NamedTuple):
 
 
 def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) -> list[Found]:
-    """Faces, largest first. Unless `every`, the search ends one size below the first face."""
-    for angles in [(0,), (90, 270, 180, 45, 315)][: 2 - upright]:
-        found: list[Found] = []
-        for level, tiles in enumerate(_tiles(*picture.levels[0].shape[:2])):
-            if angles != (0,) and level > 1:
-                break
-            enough = bool(found) and not every
-            squares = (tile._replace(angle=np.radians(angle)) for tile in tiles for angle in angles)
-            detections = [d for square in squares for d in detect(picture, square, WORTH_A_LOOK)]
-            for detection in sorted(detections, key=lambda d: -d.confidence):
-                if not any(_same(detection.square, face.square) for face in found):
-                    faces = _confirmed(picture, detection, (0,) if upright else (0, 90, 180, 270))
-                    found += [
-                        new
-                        for new in faces
-                        if not any(_same(new.square, old.square) for old in found)
-                    ]
-            if enough:
-                break
-        if found:
-            return sorted(found, key=lambda face: -face.square.side)
-    return []
+    """Faces, largest first. Unless `every`, the search ends one size below the first face.
+
+    `upright` takes the picture to be the right way up, and tries no other.
+    """
+    turns = (0,) if upright else QUARTER_TURNS
+    faces = _search(picture, _tilings(*picture.size), (0,), turns, every=every)
+    if not faces and not upright:
+        coarsest = islice(_tilings(*picture.size), TILTED_SIZES)
+        faces = _search(picture, coarsest, TILTS, turns, every=every)
+    return sorted(faces, key=lambda face: -face.square.side)
+
+
+def find_face_near(picture: Pyramid, expected: Square) -> tuple[Square, Array] | None:
+    """The square and the mesh of the face that `expected` lies on, if the networks see one."""
+    square, mesh, presence = follow(picture, expected)
+    if presence > PRESENT and square.distance_to(expected) < LARGEST_DRIFT * expected.side:
+        return square, mesh
+    for face in find_faces(picture, every=True):
+        is_nearby = face.square.distance_to(expected) < NEARBY * face.square.side
+        if is_nearby and face.mesh is not None and not is_profile(face.detection):
+            return face.square, face.mesh
+    return None
+
+
+def is_profile(detection: Detection) -> bool:
+    """Whether the detector's ears lie close together, and far from its nose."""
+    ears = detection.points[EARS]
+    ear_to_ear = np.linalg.norm(ears[0] - ears[1])
+    ear_to_nose = np.linalg.norm(ears - detection.points[NOSE], axis=1).max()
+    return bool(ear_to_ear < PROFILE_EAR_RATIO * ear_to_nose)
 
 
 def follow(picture: Pyramid, square: Square) -> tuple[Square, Array, float]:
     """Settle the mesh on the face near `square`: its own square, its points, and their logit."""
     meshes = []
-    for margin in 1.0, 1.0, 0.94, 1.06:
-        mesh, presence = face_mesh(
-            picture, square._replace(side=square.side * MESH_MARGIN * margin)
-        )
-        meshes.append(mesh)
+    for zoom in MESH_ZOOMS:
+        mesh, presence = face_mesh(picture, square.scaled(MESH_MARGIN).scaled(zoom))
         if presence < 0:
             return square, mesh, presence
+        meshes.append(mesh)
         square = square_around(mesh)
     return square, np.mean(meshes[1:], 0), presence
 
 
 def square_around(mesh: Array) -> Square:
+    """The smallest square around a mesh (468, 2) that is level with its eyes."""
     dx, dy = mesh[EYE_CORNERS[1]] - mesh[EYE_CORNERS[0]]
     axes = np.array([[dx, dy], [-dy, dx]]) / max(np.hypot(dx, dy), 1e-9)
-    low, high = (mesh @ axes.T).min(0), (mesh @ axes.T).max(0)
+    levelled = mesh @ axes.T
+    low = levelled.min(0)
+    high = levelled.max(0)
     x, y = (low + high) / 2 @ axes
     return Square(x, y, (high - low).max(), np.arctan2(dy, dx))
 
 
-def _confirmed(picture: Pyramid, detection: Detection, angles: tuple[int, ...]) -> list[Found]:
+def _search(
+    picture: Pyramid,
+    tilings: Iterable[list[Square]],
+    tilts: tuple[int, ...],
+    turns: tuple[int, ...],
+    *,
+    every: bool,
+) -> list[Found]:
+    """The faces in each tiling, at `tilts`. Each is confirmed at the best of `turns` from there."""
+    faces: list[Found] = []
+    for tiles in tilings:
+        is_last = bool(faces) and not every
+        detections = [d for tile in tiles for d in _detect_turned(picture, tile, tilts)]
+        for detection in sorted(detections, key=lambda d: -d.confidence):
+            if _is_among(detection.square, faces):
+                continue
+            face = _confirmed(picture, detection, turns)
+            if face is not None and not _is_among(face.square, faces):
+                faces.append(face)
+        if is_last:
+            break
+    return faces
+
+
+def _confirmed(picture: Pyramid, candidate: Detection, turns: tuple[int, ...]) -> Found | None:
+    """The face, if the detector finds it again in close-up, and is sure or it has a mesh."""
     # Both networks will take an upturned face for an upright one, but the detector is less sure.
-    around = detection.square._replace(side=2.2 * detection.square.side)
-    turns = (around._replace(angle=around.angle + angle) for angle in np.radians(angles))
-    again = [
-        d
-        for square in turns
-        for d in detect(picture, square, WORTH_A_LOOK)
-        if _same(d.square, detection.square)
-    ]
+    close_up = candidate.square.scaled(CLOSE_UP)
+    detections = _detect_turned(picture, close_up, turns)
+    again = [d for d in detections if _is_same_face(d.square, candidate.square)]
     if not again:
-        return []
-    detection = max(again, key=lambda d: d.confidence - TURNED * (d.square.angle != around.angle))
-    dx, dy = detection.points[1] - detection.points[0]
-    square, mesh, presence = follow(picture, detection.square._replace(angle=np.arctan2(dy, dx)))
-    if presence > PRESENT and _same(square, detection.square):
-        return [Found(square, mesh, detection)]
-    return [Found(detection.square, None, detection)] if detection.confidence > SURE else []
+        return None
+
+    def score(detection: Detection) -> float:
+        is_turned = detection.square.angle != close_up.angle
+        return detection.confidence - (TURN_PENALTY if is_turned else 0)
+
+    best = max(again, key=score)
+    right_eye, left_eye = best.points[EYES]
+    dx, dy = left_eye - right_eye
+    square, mesh, presence = follow(picture, best.square._replace(angle=np.arctan2(dy, dx)))
+    if presence > PRESENT and _is_same_face(square, best.square):
+        return Found(square, mesh, best)
+    if best.confidence > SURE:
+        return Found(best.square, None, best)
+    return None
 
 
-def _same(a: Square, b: Square) -> bool:
-    return bool(np.hypot(a.x - b.x, a.y - b.y) < 0.5 * max(a.side, b.side))
+def _detect_turned(picture: Pyramid, square: Square, degrees: tuple[int, ...]) -> list[Detection]:
+    """The candidates in a square that is turned by each of `degrees`."""
+    detections = []
+    for turn in np.radians(degrees):
+        detections += detect(picture, square._replace(angle=square.angle + turn), CANDIDATE)
+    return detections
 
 
-def _tiles(height: int, width: int) -> Iterator[list[Square]]:
+def _is_same_face(a: Square, b: Square) -> bool:
+    return bool(a.distance_to(b) < SAME_FACE * max(a.side, b.side))
+
+
+def _is_among(square: Square, faces: list[Found]) -> bool:
+    return any(_is_same_face(square, face.square) for face in faces)
+
+
+def _tilings(height: int, width: int) -> Iterator[list[Square]]:
     """The whole picture, with and without a border, then ever smaller overlapping tiles."""
-    side = float(max(height, width))
-    yield [Square((width - 1) / 2, (height - 1) / 2, side * margin) for margin in (1, 1.7)]
-    while (side := side / ZOOM) >= SMALLEST_TILE:
-        xs, ys = (
-            np.linspace(side / 2, n - side / 2, max(int(np.ceil((n - side) / (0.6 * side))), 0) + 1)
-            for n in (width, height)
-        )
+    whole = Square((width - 1) / 2, (height - 1) / 2, float(max(height, width)))
+    yield [whole.scaled(margin) for margin in WHOLE_MARGINS]
+
+    side = whole.side / ZOOM
+    while side >= SMALLEST_TILE:
+        xs = _tile_centres(width, side)
+        ys = _tile_centres(height, side)
         if len(xs) * len(ys) > MOST_TILES:
             return
         yield [Square(x, y, side) for y in ys for x in xs]
+        side /= ZOOM
+
+
+def _tile_centres(length: int, side: float) -> Array:
+    strides = int(np.ceil((length - side) / (TILE_STRIDE * side)))
+    return np.linspace(side / 2, length - side / 2, max(strides, 0) + 1)

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.model.head import HeadModel, above_neck
 from scan3d.photo.lift import lift
-from scan3d.photo.render import BACKGROUND, draw, front_view, seen_well, whole_texture
+from scan3d.photo.render import draw, front_view, on_background, seen_well, whole_texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,14 +16,14 @@ class Frontal:
 
 
 def frontal_picture(model: HeadModel, face: AlignedFace, size: int) -> Frontal:
+    """The fitted head from straight ahead, in the photo's colours, `size` pixels wide."""
     assert face.portrait is not None and face.fit is not None
-    pose, weights, view = face.fit.pose, face.fit.coefficients, front_view(size)
-    vertices = model.vertices(weights)
+    fit = face.fit
     on_head = above_neck(model.mean[model.triangles]).all(1)
-    chart = draw(vertices, model.triangles[on_head], view.of(pose))
-    colours, square = lift(model, face.portrait, pose, weights, chart)
-    trust = seen_well(square)
-    pixels = np.where(chart.seen[..., None], whole_texture(colours, trust), BACKGROUND).astype(
-        np.uint8
-    )
-    return Frontal(pixels, chart.seen & (trust < 0.5))
+    view = front_view(size).of(fit.pose)
+    # The frontal picture serves as the chart, so the photo is resampled only once.
+    chart = draw(model.vertices(fit.coefficients), model.triangles[on_head], view)
+    colours, incidence = lift(model, face.portrait, fit.pose, fit.coefficients, chart)
+    confidence = seen_well(incidence)
+    pixels = on_background(whole_texture(colours, confidence), chart)
+    return Frontal(pixels, filled=chart.seen & (confidence < 0.5))

@@ -1,4 +1,7 @@
-"""Carry a photo's colours onto the head fitted to it."""
+"""Carry a photo's colours onto the head fitted to it.
+
+`pose` takes the model's frame to the face frame, which the portrait's view is of.
+"""
 
 from functools import cache
 
@@ -11,82 +14,94 @@ from scan3d.core.pose import transformed, unit
 from scan3d.model.anchors import mesh_anchors
 from scan3d.model.head import HeadModel
 from scan3d.photo.camera_fit import facing
+from scan3d.photo.crop import blurred
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import Raster, rasterise
 
-BEND_WIDTH = 6.0  # mm over which a miss of the fit is spread
-RIM = 2.0  # mm
-BACKDROP = 7.0  # Lab units
-BEHIND = 6.0  # mm; a point this far behind the nearest surface is hidden
-
-
-def pixels_of(
-    model: HeadModel,
-    portrait: Portrait,
-    pose: Array,
-    weights: Array,
-    numbers: Array | slice = slice(None),
-) -> Array:
-    """Where (n, 2) the head's vertices lie in the crop, bent to meet the mesh network's points."""
-    view = portrait.view.of(pose)
-    pixels = view.project(model.vertices(weights)[numbers])
-    if len(portrait.mesh):
-        pixels += _spreading(model)[numbers] @ (
-            portrait.mesh - view.project(mesh_anchors(model)[0].at(weights))
-        )
-    return pixels
+WARP_WIDTH = 6.0  # mm over which a residual of the fit is spread
+WARP_FADE = 0.05  # the weight of no warp at all, which wins far from every anchor
+LARGEST_EXPONENT = 30  # a Gaussian is as good as zero by then, and must not underflow
+ANTIALIAS = 0.35  # mm of blur, as a chart's cells may be wider than the photo's pixels
+DEPTH_TOLERANCE = 6.0  # mm behind the nearest surface, past which a point is hidden
+RIM = 2.0  # mm inside the head's outline where, as no fit is exact, the background may show
+BACKGROUND_TOLERANCE = 7.0  # weighted Lab units from the background's median colour
+LAB_WEIGHTS = (0.5, 1, 1)  # a shadow changes the background's lightness more than its hue
 
 
 def lift(
-    model: HeadModel, portrait: Portrait, pose: Array, weights: Array, chart: Raster
+    model: HeadModel, portrait: Portrait, pose: Array, coefficients: Array, chart: Raster
 ) -> tuple[Array, Array]:
-    """The colours on a chart of the model's triangles, and how squarely (0 to 1) each was seen.
+    """The colours (h, w, 3) on a chart of the model's triangles, and their incidence cosines.
 
-    `pose` takes the model's frame to the face frame.
+    The cosine (h, w) is 0 for a cell that the photo does not show.
     """
-    vertices, view = model.vertices(weights), portrait.view.of(pose)
-    pixels, depth = (
-        pixels_of(model, portrait, pose, weights),
-        -transformed(view.pose, vertices)[:, 2],
-    )
-    square = facing(view, vertices, unit(vertex_normals(vertices, model.triangles)))
-    x, y, cell_depth, cell_square = np.moveaxis(
-        chart.interpolate(np.c_[pixels, depth, square]), -1, 0
-    ).astype(np.float32)
-    nearest = rasterise(pixels, depth, model.triangles, portrait.pixels.shape[:2]).depth.astype(
-        np.float32
-    )
-    hidden = cell_depth - BEHIND > cv2.remap(nearest, x, y, cv2.INTER_NEAREST)
-    # No fit is exact, so just inside its outline the photo may show the background.
-    head = np.isfinite(nearest)
-    if not len(portrait.mesh):
-        head &= ~_backdrop(portrait.pixels, head)
-    inside = cv2.distanceTransform(head.view(np.uint8), cv2.DIST_L2, 3) / view.scale
-    hidden |= cv2.remap(inside, x, y, cv2.INTER_LINEAR) < RIM
-    shown = chart.seen & ~hidden & portrait.shows(np.dstack([x, y]))
-    sharp = cv2.GaussianBlur(portrait.pixels, (0, 0), max(0.35 * view.scale, 0.3))
-    return cv2.remap(
-        sharp, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    ), cell_square.clip(0) * shown
+    vertices = model.vertices(coefficients)
+    view = portrait.view.of(pose)
+    pixels = vertex_pixels(model, portrait, pose, coefficients)
+    depth = -transformed(view.pose, vertices)[:, 2]
+    incidence = facing(view, vertices, unit(vertex_normals(vertices, model.triangles)))
+
+    cells = chart.interpolate(np.c_[pixels, depth, incidence])
+    x, y, cell_depth, cell_incidence = np.moveaxis(cells, -1, 0).astype(np.float32)
+
+    head = rasterise(pixels, depth, model.triangles, portrait.pixels.shape[:2])
+    depth_buffer = head.depth.astype(np.float32)
+    occluded = cell_depth - DEPTH_TOLERANCE > cv2.remap(depth_buffer, x, y, cv2.INTER_NEAREST)
+    inset = _distance_inside(portrait, np.isfinite(depth_buffer))
+    on_rim = cv2.remap(inset, x, y, cv2.INTER_LINEAR) < RIM
+    visible = chart.seen & ~(occluded | on_rim) & portrait.shows(np.dstack([x, y]))
+
+    smooth = blurred(portrait.pixels, ANTIALIAS, view)
+    colours = cv2.remap(smooth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return colours, cell_incidence.clip(0) * visible
 
 
-def _backdrop(pixels: Array, head: Array) -> Array:
+def vertex_pixels(
+    model: HeadModel,
+    portrait: Portrait,
+    pose: Array,
+    coefficients: Array,
+    indices: Array | slice = slice(None),
+) -> Array:
+    """Where (n, 2) the head's vertices lie in the crop, warped to meet the portrait's mesh."""
+    view = portrait.view.of(pose)
+    pixels = view.project(model.vertices(coefficients)[indices])
+    if len(portrait.mesh):
+        anchors, _ = mesh_anchors(model)
+        residuals = portrait.mesh - view.project(anchors.at(coefficients))
+        pixels += _warp_weights(model)[indices] @ residuals
+    return pixels
+
+
+def _distance_inside(portrait: Portrait, silhouette: Array) -> Array:
+    """For each pixel of the crop, the mm by which it lies within the head's silhouette."""
+    if not len(portrait.mesh):  # a profile's fit is looser, and has no mesh to correct it
+        silhouette = silhouette & ~_background(portrait.pixels, silhouette)
+    distances = cv2.distanceTransform(silhouette.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+    return distances / portrait.view.scale
+
+
+def _background(pixels: Array, silhouette: Array) -> Array:
     """The pixels of the usual colour around the head that are joined to its surroundings."""
-    if head.all():
-        return ~head
-    colours = cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
-    alike = (
-        np.linalg.norm((colours - np.median(colours[~head], 0)) * (0.5, 1, 1), axis=2) < BACKDROP
-    )
-    labels = cv2.connectedComponents(alike.view(np.uint8))[1]
-    return alike & np.isin(labels, labels[alike & ~head])
+    outside = ~silhouette
+    if not outside.any():
+        return outside
+    lab = cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
+    differences = (lab - np.median(lab[outside], 0)) * LAB_WEIGHTS
+    alike = np.linalg.norm(differences, axis=2) < BACKGROUND_TOLERANCE
+    _, labels = cv2.connectedComponents(alike.view(np.uint8))
+    return alike & np.isin(labels, labels[alike & outside])
 
 
 @cache
-def _spreading(model: HeadModel) -> Array:
+def _warp_weights(model: HeadModel) -> Array:
+    """The share (n, 468) of each anchor's residual that moves each vertex: kernel regression.
+
+    k = exp(-distance² / (2 · WARP_WIDTH²)) / error²,    weight = k / (Σ k + WARP_FADE)
+    """
     anchors, errors = mesh_anchors(model)
-    squares = (
-        (model.mean**2).sum(1)[:, None] + (anchors.mean**2).sum(1) - 2 * model.mean @ anchors.mean.T
-    )
-    shares = np.exp(-np.minimum(squares / (2 * BEND_WIDTH**2), 30)) / errors**2
-    return shares / (shares.sum(1, keepdims=True) + 0.05)
+    squared_lengths = (model.mean**2).sum(1)[:, None] + (anchors.mean**2).sum(1)
+    squared_distances = squared_lengths - 2 * model.mean @ anchors.mean.T
+    exponents = np.minimum(squared_distances / (2 * WARP_WIDTH**2), LARGEST_EXPONENT)
+    kernel = np.exp(-exponents) / errors**2
+    return kernel / (kernel.sum(1, keepdims=True) + WARP_FADE)

@@ -7,141 +7,190 @@ import numpy as np
 from scan3d.core.arrays import Array, kernel
 from scan3d.core.photo import Portrait, View
 from scan3d.photo.camera_fit import VIEW_PARAMETERS, pixel_jacobian
-from scan3d.photo.light import harmonics, log_brightness
+from scan3d.photo.crop import photo_pixels_per_pixel
+from scan3d.photo.light import HARMONICS, harmonics, log_brightness
 
-LIGHT = 12  # the harmonics, and a near lamp's fall-off along x, y and z
-LAST = VIEW_PARAMETERS + LIGHT  # the column of the residual
-BLURS = (2.2, 1.5, 1.0, 0.8, 0.8)  # mm, round by round
-FIRMNESS = np.r_[1, 1, 1, 1e-3, 1e-3, 5, 0.3, np.full(LIGHT, 1e-4)]  # holds the view near its start
+LIGHT_PARAMETERS = HARMONICS + 3  # and a near lamp's fall-off along x, y and z
+UNKNOWNS = VIEW_PARAMETERS + LIGHT_PARAMETERS
+# A sample's row holds its Jacobian, by the view and then the light, and after that these columns.
+RESIDUAL = UNKNOWNS
+BRIGHTNESS = UNKNOWNS + 1
+
+BLURS = (2.2, 1.5, 1.0, 0.8, 0.8)  # mm, from coarse to fine; the last round only measures
+NO_OUTLIERS = 10.0  # log brightness, past any residual: the first round has no light to judge by
+# Holds the view near its start: rotation (3), shift (2), scale and nearness. The shift is in mm,
+# which are small steps beside radians.
+VIEW_STIFFNESS = np.array([1, 1, 1, 1e-3, 1e-3, 5, 0.3])
+LIGHT_DAMPING = 1e-4  # only keeps the normal matrix regular
+DAMPING = np.diag(np.r_[VIEW_STIFFNESS, np.full(LIGHT_PARAMETERS, LIGHT_DAMPING)])
 CHUNK = 8  # surfaces at once, so that their rows stay in the processor's cache
-LEAST_OVERLAP = 0.4
+LEAST_OVERLAP = 0.4  # of the samples' weight; a surface that covers less is not judged
 
 
-class Grain(NamedTuple):
-    """How finely shades are compared."""
+class Tuning(NamedTuple):
+    """How shading is compared in a photo of some resolution."""
 
     outlier: float  # log brightness, past which a sample is a mole, a shadow or another face
-    shared: float  # how much of the skin's own colour two neighbouring samples are taken to share
+    correlation: float  # how much of the skin's own colour two neighbouring samples share
     relative: float  # 1 judges the misfit against the photo's own contrast there; 0, as it is
     falloff: float  # how freely brightness may drift across the face
-    sharpness: float  # a power on the misfit, which makes strangers' spread alike at every grain
+    power: float  # on the misfit, which makes strangers' spread alike at every resolution
 
 
-# At these pixels a millimetre. A coarse photo has lost the creases, and keeps only the broad
-# shades.
-GRAINS = {0.5: Grain(0.12, 0.5, 0.0, 0.01, 0.3), 1.0: Grain(0.04, 0.5, 1.0, 0.0, 1.0)}
+# By the photo's pixels a millimetre. A coarse one has lost the creases, and keeps broad shading.
+TUNINGS = {
+    0.5: Tuning(outlier=0.12, correlation=0.5, relative=0.0, falloff=0.01, power=0.3),
+    1.0: Tuning(outlier=0.04, correlation=0.5, relative=1.0, falloff=0.0, power=1.0),
+}
 
 
 def photometric_fit(
-    portrait: Portrait, view: View, surfaces: Array, trust: Array, before: Array, start: Array
+    portrait: Portrait, view: View, surfaces: Array, weights: Array, neighbours: Array, start: Array
 ) -> tuple[Array, Array]:
     """The misfit (f,) of each surface, and the change of `view` (f, 7) that gives it, from `start`.
 
+    For each surface, IRLS finds the view and the light that minimise a Geman-McClure loss:
+
+        Σ weight[i] · d² / (1 + d²)        with VIEW_STIFFNESS holding the view near `start`
+        d    = (r[i] - correlation · r[neighbour of i]) / outlier
+        r[i] = log brightness(project(point[i])) - harmonics(normal[i]) · light
+
     `surfaces` (f, n, 6) are points and normals in correspondence, NaN where unmeasured; the last
-    has no gap. `before` (n,) is an earlier neighbour of each sample.
+    has no gap. Each sample has one of `weights` (n,), and an earlier one among `neighbours` (n,).
+    The misfit is NaN for a surface that has too few of the samples.
     """
-    sharpness = view.scale * np.hypot(*portrait.placing[0, :2])
-    grain = Grain(
-        *(float(np.interp(sharpness, [*GRAINS], values)) for values in zip(*GRAINS.values()))
-    )
-    slopes = (
-        (pixel_jacobian(view, surfaces[-1, :, :3]) * view.scale)
-        .astype(np.float32)
-        .reshape(-1, VIEW_PARAMETERS)
-    )
-    images = [
-        log_brightness(portrait, blur) / np.array((1, view.scale, view.scale), np.float32)
-        for blur in BLURS
-    ]
-    misfits, changes, trust = np.empty(len(surfaces)), start.copy(), trust.astype(np.float32)
+    tuning = _tuning_at(view.scale * photo_pixels_per_pixel(portrait))
+    weights = weights.astype(np.float32)
+    # Faces are alike enough, and the view changes so little, that one linearisation serves all.
+    mm_by_view = pixel_jacobian(view, surfaces[-1, :, :3])
+    pixels_by_view = (mm_by_view * view.scale).astype(np.float32).reshape(-1, VIEW_PARAMETERS)
+    to_pixel_gradients = np.array((1, view.scale, view.scale), np.float32)
+    images = [log_brightness(portrait, blur) / to_pixel_gradients for blur in BLURS]
+
+    misfits = np.empty(len(surfaces))
+    changes = start.copy()
     for first in range(0, len(surfaces), CHUNK):
-        chunk = np.s_[first : first + CHUNK]
-        points, normals = surfaces[chunk, :, :3], surfaces[chunk, :, 3:]
-        places, terms = (
-            view.project(points).astype(np.float32),
-            harmonics(normals, points * grain.falloff),
-        )
-        light = np.zeros((len(points), LIGHT), np.float32)
-        for number, image in enumerate(images):
-            pixels = places + (changes[chunk].astype(np.float32) @ slopes.T).reshape(places.shape)
-            table, sums = _table(
+        chunk = slice(first, first + CHUNK)
+        points = surfaces[chunk, :, :3]
+        normals = surfaces[chunk, :, 3:]
+        projected = view.project(points).astype(np.float32)
+        basis = harmonics(normals, points * tuning.falloff)
+        light = np.zeros((len(points), LIGHT_PARAMETERS), np.float32)
+
+        for level, image in enumerate(images):
+            motion = changes[chunk].astype(np.float32) @ pixels_by_view.T
+            pixels = projected + motion.reshape(projected.shape)
+            outlier = NO_OUTLIERS if level == 0 else tuning.outlier
+            rows, sums = _weighted_rows(
                 image,
                 pixels,
-                terms,
-                slopes,
+                pixels_by_view,
+                basis,
                 light,
-                before,
-                trust,
-                grain.outlier if number else 10.0,
-                grain.shared,
+                weights,
+                neighbours,
+                outlier,
+                tuning.correlation,
             )
-            if number < len(images) - 1:
-                system = (table.mT @ table).astype(float)
-                pull = -system[:, :LAST, LAST]
-                pull[:, :VIEW_PARAMETERS] -= FIRMNESS[:VIEW_PARAMETERS] * (
-                    changes[chunk] - start[chunk]
-                )
-                step = np.linalg.solve(
-                    system[:, :LAST, :LAST] + np.diag(FIRMNESS), pull[..., None]
-                )[..., 0]
+            if level < len(images) - 1:
+                step = _gauss_newton_step(rows, changes[chunk] - start[chunk])
                 changes[chunk] += step[:, :VIEW_PARAMETERS]
                 light += step[:, VIEW_PARAMETERS:]
-        misfit, contrast, overlap = sums.T + 1e-6
-        misfit /= contrast**grain.relative * overlap ** (1 - grain.relative)
-        misfits[chunk] = np.where(
-            overlap > LEAST_OVERLAP * trust.sum(), misfit**grain.sharpness, np.nan
-        )
+        misfits[chunk] = _misfit(sums, weights.sum(), tuning)
     return misfits, changes
 
 
+def _tuning_at(pixels_per_mm: float) -> Tuning:
+    """Interpolated between TUNINGS."""
+    by_field = zip(*TUNINGS.values())
+    return Tuning(*(float(np.interp(pixels_per_mm, [*TUNINGS], values)) for values in by_field))
+
+
+def _gauss_newton_step(rows: Array, view_drift: Array) -> Array:
+    """The step (f, 19) of each surface, from its rows [J | r] and its view's drift (f, 7) so far.
+
+    (Jᵀ J + DAMPING) · step = -(Jᵀ r + VIEW_STIFFNESS · drift)
+    """
+    products = (rows.mT @ rows).astype(float)
+    normal_matrix = products[:, :UNKNOWNS, :UNKNOWNS] + DAMPING
+    gradient = products[:, :UNKNOWNS, RESIDUAL]
+    gradient[:, :VIEW_PARAMETERS] += VIEW_STIFFNESS * view_drift
+    return np.linalg.solve(normal_matrix, -gradient[..., None])[..., 0]
+
+
+def _misfit(sums: Array, total_weight: float, tuning: Tuning) -> Array:
+    """Each surface's loss, as a share of the photo's contrast or of the weight that it covers."""
+    loss, contrast, overlap = sums.T + 1e-6
+    reference = contrast**tuning.relative * overlap ** (1 - tuning.relative)
+    misfit = (loss / reference) ** tuning.power
+    return np.where(overlap > LEAST_OVERLAP * total_weight, misfit, np.nan)
+
+
 @kernel
-def _table(
+def _weighted_rows(
     image: Array,
     pixels: Array,
-    terms: Array,
-    slopes: Array,
+    pixels_by_view: Array,
+    basis: Array,
     light: Array,
-    before: Array,
-    trust: Array,
+    weights: Array,
+    neighbours: Array,
     outlier: float,
-    shared: float,
+    correlation: float,
 ) -> tuple[Array, Array]:
-    """Weighted rows of slopes and residual; and the sums of misfit, contrast and trust."""
-    faces, count, _ = pixels.shape
-    table, plain = (
-        np.zeros((faces, count, LAST + 1), np.float32),
-        np.empty((count, LAST + 2), np.float32),
-    )
-    sums, tied = np.zeros((faces, 3)), np.float32(shared)
-    for f in range(faces):
-        for i in range(count):
-            u, v, j = pixels[f, i, 0], pixels[f, i, 1], before[i]
-            if not (0 <= u < image.shape[1] - 1 and 0 <= v < image.shape[0] - 1):
-                plain[i, LAST] = np.nan
+    """Rows [J | r] (f, n, 20) scaled by the root of their IRLS weights, and sums (f, 3) over them.
+
+    `image` is (h, w, 3), `pixels` (f, n, 2), `pixels_by_view` (2n, 7), `basis` (f, n, 12) and
+    `light` (f, 12). The sums are the loss, the photo's own contrast on the same scale, and the
+    weight of the samples that counted.
+    """
+    surfaces, samples, _ = pixels.shape
+    rows = np.zeros((surfaces, samples, RESIDUAL + 1), np.float32)
+    sums = np.zeros((surfaces, 3))
+    raw = np.empty((samples, BRIGHTNESS + 1), np.float32)  # before a neighbour's row is taken off
+    shared = np.float32(correlation)
+    for f in range(surfaces):
+        for i in range(samples):
+            j = neighbours[i]
+            x, y = pixels[f, i, 0], pixels[f, i, 1]
+            if not (0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1):
+                raw[i, RESIDUAL] = np.nan
                 continue
-            left, top = int(u), int(v)
-            u, v = u - np.float32(left), v - np.float32(top)
-            for k in range(3):  # brightness, then its two slopes
-                upper = image[top, left, k] + u * (image[top, left + 1, k] - image[top, left, k])
-                lower = image[top + 1, left, k] + u * (
-                    image[top + 1, left + 1, k] - image[top + 1, left, k]
-                )
-                plain[i, LAST - k] = upper + v * (lower - upper)
-            level, across, down = plain[i, LAST], plain[i, LAST - 1], plain[i, LAST - 2]
-            plain[i, LAST + 1] = level
+
+            brightness = _look_up(image, x, y, 0)
+            by_x = _look_up(image, x, y, 1)
+            by_y = _look_up(image, x, y, 2)
+
+            # The sample's own row.
+            raw[i, BRIGHTNESS] = brightness
             for k in range(VIEW_PARAMETERS):
-                plain[i, k] = across * slopes[2 * i, k] + down * slopes[2 * i + 1, k]
-            for k in range(LIGHT):
-                plain[i, VIEW_PARAMETERS + k] = -terms[f, i, k]
-                level -= terms[f, i, k] * light[f, k]
-            plain[i, LAST] = level
-            square = ((level - tied * plain[j, LAST]) / outlier) ** 2
-            if j < i and square == square:
-                contrast = ((plain[i, LAST + 1] - plain[j, LAST + 1]) / outlier) ** 2
-                sums[f, 0] += trust[i] * square / (1 + square)
-                sums[f, 1] += trust[i] * contrast / (1 + contrast)
-                sums[f, 2] += trust[i]
-                weight = np.float32(np.sqrt(trust[i]) / (1 + square))
-                for k in range(LAST + 1):
-                    table[f, i, k] = weight * (plain[i, k] - tied * plain[j, k])
-    return table, sums
+                raw[i, k] = by_x * pixels_by_view[2 * i, k] + by_y * pixels_by_view[2 * i + 1, k]
+            residual = brightness
+            for k in range(LIGHT_PARAMETERS):
+                raw[i, VIEW_PARAMETERS + k] = -basis[f, i, k]
+                residual -= basis[f, i, k] * light[f, k]
+            raw[i, RESIDUAL] = residual
+
+            # Less its neighbour's, which counts only if it is already made and both were measured.
+            squared = ((residual - shared * raw[j, RESIDUAL]) / outlier) ** 2
+            if j < i and not np.isnan(squared):
+                contrast = ((brightness - raw[j, BRIGHTNESS]) / outlier) ** 2
+                sums[f, 0] += weights[i] * squared / (1 + squared)
+                sums[f, 1] += weights[i] * contrast / (1 + contrast)
+                sums[f, 2] += weights[i]
+                root_weight = np.float32(np.sqrt(weights[i]) / (1 + squared))
+                for k in range(RESIDUAL + 1):
+                    rows[f, i, k] = root_weight * (raw[i, k] - shared * raw[j, k])
+    return rows, sums
+
+
+@kernel
+def _look_up(image: Array, x: float, y: float, channel: int) -> float:
+    """One channel at one place within the image: bilinear, in single precision."""
+    left, top = int(x), int(y)
+    u, v = x - np.float32(left), y - np.float32(top)
+    top_left = image[top, left, channel]
+    bottom_left = image[top + 1, left, channel]
+    upper = top_left + u * (image[top, left + 1, channel] - top_left)
+    lower = bottom_left + u * (image[top + 1, left + 1, channel] - bottom_left)
+    return upper + v * (lower - upper)

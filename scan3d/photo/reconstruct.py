@@ -12,58 +12,72 @@ from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Texture
 from scan3d.model.anchors import Anchors
 from scan3d.model.expressions import expression_weights
-from scan3d.model.gauss_newton import gauss_newton_step, sample_surface
 from scan3d.model.grids import mean_chart
 from scan3d.model.head import HeadModel, above_neck
-from scan3d.photo.camera_fit import (
-    IDENTITY_MODES,
-    Observations,
-    facing,
-    fit_views,
-    mesh_observations,
-    view_jacobian,
-)
+from scan3d.photo.aligned_face import textured_face
+from scan3d.photo.camera_fit import Observations, mesh_observations
+from scan3d.photo.head_fit import PortraitFit, fit_views
 from scan3d.photo.lift import lift
-from scan3d.photo.light import (
-    earlier_neighbours,
-    fit_light,
-    harmonics,
-    log_brightness,
-    skin_weights,
-)
-from scan3d.photo.pipeline import face_of
 from scan3d.photo.render import seen_well, whole_texture
+from scan3d.photo.shape_from_shading import refine_identity
 from scan3d.surface import cylinder
-from scan3d.surface.bilinear import bilinear
 from scan3d.surface.topology import keep_vertices, subdivided, with_midpoints
 
-ROUNDS = 4
-SHADE_ERROR = 0.06  # of log brightness between neighbouring samples, of which there are thousands
-SHARED = 0.4  # how much of the skin's own colour two neighbouring samples are taken to share
-BLUR = 1.5  # mm
+# The midline of the mean face, which stands for a profile in the joint fit. In mm.
+MIDLINE_HALF_WIDTH = 1
+MIDLINE_BACK = -30  # the least depth, which leaves out the scalp and the throat
+MIDLINE_ERROR = 1.5  # a little more than that of a clear outline
+
+CHART_REACH = (0.46, 0.5)  # in u and v from the texture's middle; the mesh ends short of its sides
+BLEND_POWER = 6  # on the incidence cosine: high, as photos that overlap would blur each other
 
 
 def joint_fit(
     model: HeadModel, faces: Sequence[AlignedFace], *, shading: bool
 ) -> list[AlignedFace]:
     """Photos of one person, each again with the identity that explains them all."""
-    portraits, weights = [], []
+    portraits = []  # with views of the model's frame
+    rows = []
     for face in faces:
         assert face.portrait is not None and face.fit is not None
         portraits.append(replace(face.portrait, view=face.portrait.view.of(face.fit.pose)))
-        weights.append(face.fit.coefficients)
-    rows, e = np.array(weights), len(model.expression)
+        rows.append(face.fit.coefficients)
+    coefficients = np.array(rows)
+
     if len(faces) > 1:
-        clues = [[_clues(model, portrait, row)] for portrait, row in zip(portraits, rows)]
-        rows[:, e:] = rows[:, e:].mean(0)
-        views, rows = fit_views(model, clues, [portrait.view for portrait in portraits], rows)
-        portraits = [replace(portrait, view=view) for portrait, view in zip(portraits, views)]
+        portraits, coefficients = _with_one_identity(model, portraits, coefficients)
     if shading:
-        rows = _from_shading(model, portraits, rows)
+        coefficients = refine_identity(model, portraits, coefficients)
     return [
-        replace(face_of(model, portrait, row, face.quality.residual), name=face.name)
-        for portrait, row, face in zip(portraits, rows, faces)
+        textured_face(model, PortraitFit(portrait, row, face.quality.residual), face.name)
+        for face, portrait, row in zip(faces, portraits, coefficients)
     ]
+
+
+def _with_one_identity(
+    model: HeadModel, portraits: list[Portrait], coefficients: Array
+) -> tuple[list[Portrait], Array]:
+    """Refit the views and the coefficients (p, k) together, from the mean of their identities."""
+    observations = [
+        [_observations(model, portrait, row)] for portrait, row in zip(portraits, coefficients)
+    ]
+    identity = slice(len(model.expression), None)
+    start = coefficients.copy()
+    start[:, identity] = coefficients[:, identity].mean(0)
+    views = [portrait.view for portrait in portraits]
+    views, coefficients = fit_views(model, observations, views, start)
+    return [replace(portrait, view=view) for portrait, view in zip(portraits, views)], coefficients
+
+
+def _observations(model: HeadModel, portrait: Portrait, coefficients: Array) -> Observations:
+    """A portrait's mesh or, for a profile, the face's midline where its own fit put it."""
+    if len(portrait.mesh):
+        return mesh_observations(model, portrait.mesh)
+    x, _, z = model.mean.T
+    indices = np.flatnonzero((np.abs(x) < MIDLINE_HALF_WIDTH) & (z > MIDLINE_BACK))
+    midline = Anchors.at_vertices(model, indices)
+    pixels = portrait.view.project(midline.at(coefficients))
+    return Observations(midline, pixels, np.full(len(indices), MIDLINE_ERROR))
 
 
 def textured_mesh(
@@ -81,91 +95,30 @@ def textured_mesh(
     if expression is not None:
         coefficients[: len(model.expression)] = expression_weights(model, expression)
     vertices = transformed(fit.pose, model.edited(coefficients, age, weight))
-    vertices, triangles, ends = subdivided(vertices, model.triangles)
-    mean = with_midpoints(model.mean, ends)
-    uv = (cylinder.unwrap(mean)[0] + 0.5) / cylinder.SHAPE[::-1] * (1, -1) + (0, 1)
+    vertices, triangles, edges = subdivided(vertices, model.triangles)
+
+    on_mean_head = with_midpoints(model.mean, edges)
+    uv = _texture_coordinates(on_mean_head)
     texture = Texture(_blended_texture(model, faces), uv[triangles])
     mesh = Mesh(vertices, triangles, texture=texture, name=faces[0].name, unit="mm", metric=False)
-    on_chart = (np.abs(uv - 0.5) < (0.46, 0.5)).all(1)
-    return keep_vertices(mesh, on_chart & above_neck(mean))
+    on_chart = (np.abs(uv - 0.5) < CHART_REACH).all(1)
+    return keep_vertices(mesh, on_chart & above_neck(on_mean_head))
+
+
+def _texture_coordinates(points: Array) -> Array:
+    """Where points (n, 3) lie on the grid, as (u, v) from 0 to 1 with v upwards."""
+    cells, _ = cylinder.unwrap(points)
+    u, down = ((cells + 0.5) / cylinder.SHAPE[::-1]).T
+    return np.c_[u, 1 - down]
 
 
 def _blended_texture(model: HeadModel, faces: Sequence[AlignedFace]) -> Array:
-    """On the mean head's chart, each cell mostly from the photo that saw it most squarely."""
-    maps = []
+    """On the mean head's chart, each cell mostly from the photo that faced it best."""
+    chart = mean_chart(model)
+    lifted = []
     for face in faces:
         assert face.portrait is not None and face.fit is not None
-        chart = mean_chart(model)
-        maps.append(lift(model, face.portrait, face.fit.pose, face.fit.coefficients, chart))
-    colours, cosines = map(np.array, zip(*maps))
-    weights = (cosines[..., None] ** 6 + 1e-12).repeat(3, -1)
-    return whole_texture(np.average(colours, 0, weights), seen_well(cosines.max(0)))
-
-
-def _clues(model: HeadModel, portrait: Portrait, weights: Array) -> Observations:
-    if len(portrait.mesh):
-        return mesh_observations(model, portrait.mesh)
-    midline = Anchors.at_vertices(
-        model, np.flatnonzero((np.abs(model.mean[:, 0]) < 1) & (model.mean[:, 2] > -30))
-    )
-    return Observations(
-        midline, portrait.view.project(midline.at(weights)), np.full(len(midline.mean), 1.5)
-    )
-
-
-def _from_shading(model: HeadModel, portraits: Sequence[Portrait], rows: Array) -> Array:
-    """Solve in turn for the light and for depth (after Kemelmacher-Shlizerman and Basri 2011).
-
-    Depth moves along the model's modes, which keeps it a face; slow changes of albedo cancel
-    between neighbouring samples.
-    """
-    e, count = len(model.expression), min(IDENTITY_MODES, len(model.identity))
-    modes, rows, before = np.s_[e : e + count], rows.copy(), earlier_neighbours(model)
-    start, normals = rows[0, modes].copy(), sample_surface(model, rows[0])[1]
-    tilts = (
-        np.stack(
-            [
-                sample_surface(model, rows[0] + 0.3 * step)[1] - normals
-                for step in np.eye(len(rows[0]))[modes]
-            ],
-            2,
-        )
-        / 0.3
-    )
-    images = [log_brightness(portrait, BLUR) for portrait in portraits]
-    for _ in range(ROUNDS):
-        parts = []
-        for portrait, image, row in zip(portraits, images, rows):
-            view, (points, normals) = portrait.view, sample_surface(model, row)
-            sampled = np.nan_to_num(bilinear(image, view.project(points)))
-            level, slope = np.split(sampled, [1], axis=1)
-            trust = (
-                skin_weights(model)
-                * (facing(view, points, normals) > 0.3)
-                * portrait.shows(view.project(points))
-            )
-            light = fit_light(normals, level[:, 0], trust)
-            shade = harmonics(normals) @ light
-            turning = (
-                np.stack(
-                    [harmonics(normals + 1e-3 * axis) @ light - shade for axis in np.eye(3)], 1
-                )
-                / 1e-3
-            )
-            sliding = view_jacobian(view, points, slope)[1]
-            slopes = (turning[:, None] @ tilts - sliding[:, None] @ model.sample_modes[..., modes])[
-                :, 0
-            ]
-            terms, gaps = harmonics(normals), level[:, 0] - shade
-            terms, slopes, gaps = (a - SHARED * a[before] for a in (terms, slopes, gaps))
-            precision = np.minimum(trust, trust[before]) / (SHADE_ERROR**2 + 4 * gaps**2)
-            # What a change of light could explain says nothing about shape.
-            slopes -= terms @ np.linalg.solve(
-                terms.T * precision @ terms + 1e-6 * np.eye(9), terms.T * precision @ slopes
-            )
-            parts.append((slopes.astype(np.float32), gaps, precision))
-        slopes, gaps, precision = map(np.concatenate, zip(*parts))
-        rows[:, modes] += gauss_newton_step(
-            slopes, gaps, precision, rows[0, modes] - start, np.ones(count)
-        )
-    return rows
+        lifted.append(lift(model, face.portrait, face.fit.pose, face.fit.coefficients, chart))
+    colours, incidence = map(np.array, zip(*lifted))
+    weights = (incidence[..., None] ** BLEND_POWER + 1e-12).repeat(3, -1)
+    return whole_texture(np.average(colours, 0, weights), seen_well(incidence.max(0)))

@@ -1,4 +1,4 @@
-"""A face as a camera would see it."""
+"""A face as a camera would see it, with what its texture lacks filled in."""
 
 import cv2
 import numpy as np
@@ -15,87 +15,99 @@ from scan3d.surface import cylinder
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import Raster, rasterise
 
-BACKGROUND = 110
+BACKGROUND = 110  # a middle grey
 FRAME = 260.0  # mm across a picture from the front
+FRAME_CENTRE = 8.0  # mm above the nose tip
 LAMP = np.array([4.5, 0.2, 0.3, 0.9, 0, 0, 0, 0, 0])  # harmonics of a light from the front
+BRIGHTEST = 6  # log brightness, already past white
+
+CONFIDENCE_SLOPE = 5  # confidence rises from 0 to 1 between incidence cosines of 1/5 and 2/5
+SEAM_BLUR = 2  # cells over which the seen texture fades into the mirrored one
+TINT_BLUR = 8  # cells: wide enough to hold the light and not the features
+TINT_FADE = 0.05  # the weight of no tint at all, which wins where the halves share little
+FALLBACK_WEIGHT = 1e-4  # keeps a thin strip that was seen, which fading the seams would erase
 
 
 def front_view(size: int) -> View:
-    return View(
-        rigid_transform(np.eye(3), np.array([0.0, -8, 0])),
-        size / FRAME,
-        USUAL_NEARNESS,
-        (size - 1) / 2,
-    )
+    """The face frame from straight ahead, in a picture `size` pixels wide."""
+    pose = rigid_transform(np.eye(3), np.array([0, -FRAME_CENTRE, 0]))
+    return View(pose, size / FRAME, USUAL_NEARNESS, centre=(size - 1) / 2)
 
 
 def draw(points: Array, triangles: Array, view: View) -> Raster:
+    """Rasterise a mesh in the square picture that `view` is centred on."""
     size = round(2 * view.centre + 1)
-    return rasterise(
-        view.project(points), -transformed(view.pose, points)[:, 2], triangles, (size, size)
-    )
+    depth = -transformed(view.pose, points)[:, 2]
+    return rasterise(view.project(points), depth, triangles, (size, size))
 
 
 def render(face: AlignedFace, view: View, light: Array | None = None) -> Array:
-    """The face's texture or, with none or with a `light`, its shape under that light."""
+    """The face's texture or, with none or with a `light` (9,), its shape under that light."""
     mesh = cylinder.grid_mesh(face.radius)
     raster = draw(mesh.points, mesh.triangles, view)
     if light is None and face.texture is not None:
-        x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(mesh.points)[0]), -1, 0).astype(
-            np.float32
-        )
-        image = cv2.remap(
-            whole_texture(face.texture, face.measured),
-            x,
-            y,
-            cv2.INTER_CUBIC,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        image = _textured(raster, mesh.points, whole_texture(face.texture, face.measured))
     else:
-        normals = unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles)))
-        image = np.exp((harmonics(normals) @ (LAMP if light is None else light)).clip(0, 6))[
-            ..., None
-        ] - (DARK,) * np.ones(3)
-    return np.where(raster.seen[..., None], image.clip(0, 255), BACKGROUND).astype(np.uint8)
+        normals = vertex_normals(mesh.points, mesh.triangles)
+        image = _shaded(raster, normals, LAMP if light is None else light)
+    return on_background(image, raster)
 
 
 def render_head(
-    model: HeadModel, weights: Array, view: View, colours: Array, square: Array
+    model: HeadModel, coefficients: Array, view: View, colours: Array, incidence: Array
 ) -> Array:
-    """A fitted head in colours from the mean head's chart, seen as squarely as `square`."""
-    raster = draw(model.vertices(weights), model.triangles, view)
-    x, y = np.moveaxis(raster.interpolate(cylinder.unwrap(model.mean)[0]), -1, 0).astype(np.float32)
-    image = cv2.remap(
-        whole_texture(colours, seen_well(square)),
-        x,
-        y,
-        cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    """A fitted head, in colours on the mean head's chart that were seen at cosines `incidence`."""
+    raster = draw(model.vertices(coefficients), model.triangles, view)
+    texture = whole_texture(colours, seen_well(incidence))
+    return on_background(_textured(raster, model.mean, texture), raster)
+
+
+def on_background(image: Array, raster: Raster) -> Array:
+    """The image as uint8 RGB, and grey wherever the raster is empty."""
     return np.where(raster.seen[..., None], image, BACKGROUND).astype(np.uint8)
 
 
-def seen_well(square: Array) -> Array:
-    """Trust (0 to 1) in colours seen at these cosines: glancing ones may be background."""
-    return (5 * square - 1).clip(0, 1)
+def _textured(raster: Raster, points: Array, texture: Array) -> Array:
+    """The raster in a texture on the grid, where its vertices lie as `points` (n, 3) unwrap."""
+    cells = raster.interpolate(cylinder.unwrap(points)[0])
+    x, y = np.moveaxis(cells, -1, 0).astype(np.float32)
+    return cv2.remap(texture, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
-def whole_texture(texture: Array, trust: Array) -> Array:
-    """A texture on the grid with its unseen cells taken from the other half, seams blended.
+def _shaded(raster: Raster, normals: Array, light: Array) -> Array:
+    """The raster in grey, from its vertices' normals (n, 3): the inverse of `log_brightness`."""
+    brightness = harmonics(unit(raster.interpolate(normals))) @ light
+    grey = np.exp(brightness.clip(0, BRIGHTEST)) - DARK
+    return grey.clip(0, 255)[..., None].repeat(3, -1)
 
-    `trust` runs from 0 to 1. What neither half shows gets the colour around it.
+
+def seen_well(incidence: Array) -> Array:
+    """Confidence (0 to 1) in colours seen at these cosines: glancing ones may be background."""
+    return (CONFIDENCE_SLOPE * incidence - 1).clip(0, 1)
+
+
+def whole_texture(texture: Array, confidence: Array) -> Array:
+    """A texture (h, w, 3) with its unseen cells taken from its mirror image, seams blended.
+
+    `confidence` (h, w) runs from 0 to 1. What neither half shows gets the colour around it.
     """
-    trust = trust.astype(np.float32)
-    own = np.minimum(cv2.GaussianBlur(cv2.erode(trust, np.ones((3, 3))), (0, 0), 2), trust)[
-        ..., None
-    ]
-    colours, both = texture.astype(np.float32), np.minimum(own, own[:, ::-1])
-    # The halves are lit differently: the borrowed one is tinted to match where both are seen.
-    sums = cv2.GaussianBlur(np.dstack([(colours - colours[:, ::-1]) * both, both]), (0, 0), 8)
-    borrowed, other = (
-        colours[:, ::-1] + sums[..., :3] / (sums[..., 3:] + 0.05),
-        own[:, ::-1] * (1 - own),
-    )
-    total = own + other + 1e-4 * trust[..., None]
-    blend = (colours * (total - other) + borrowed * other) / np.where(total > 0, total, np.nan)
+    colours = texture.astype(np.float32)
+    confidence = confidence.astype(np.float32)
+    faded = cv2.GaussianBlur(cv2.erode(confidence, np.ones((3, 3))), (0, 0), SEAM_BLUR)
+    seen = np.minimum(faded, confidence)[..., None]
+
+    mirrored = _tinted_mirror_image(colours, seen)
+    mirrored_weight = seen[:, ::-1] * (1 - seen)
+    total = seen + mirrored_weight + FALLBACK_WEIGHT * confidence[..., None]
+    sums = colours * (total - mirrored_weight) + mirrored * mirrored_weight
+    blend = sums / np.where(total > 0, total, np.nan)
     return np.nan_to_num(inpaint(blend)).clip(0, 255).astype(np.uint8)
+
+
+def _tinted_mirror_image(colours: Array, seen: Array) -> Array:
+    """The halves are lit differently, so add their local difference where both are `seen`."""
+    mirrored = colours[:, ::-1]
+    both_seen = np.minimum(seen, seen[:, ::-1])
+    differences = (colours - mirrored) * both_seen
+    sums = cv2.GaussianBlur(np.dstack([differences, both_seen]), (0, 0), TINT_BLUR)
+    return mirrored + sums[..., :3] / (sums[..., 3:] + TINT_FADE)

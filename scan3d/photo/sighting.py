@@ -9,9 +9,10 @@ from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
 from scan3d.model.head import HeadModel
+from scan3d.photo.crop import CROP_MARGIN, LARGEST_CROP
 from scan3d.photo.detector import EYE_CORNERS, Found, find_faces
 from scan3d.photo.networks import Pyramid, Square
-from scan3d.photo.pipeline import CROP, CROP_PIXELS, align_found
+from scan3d.photo.pipeline import align_found
 from scan3d.photo.signature import Signature, signature_of
 
 # Of the mesh's points.
@@ -19,10 +20,13 @@ NOSE = 4
 UPPER_LIDS = [159, 386]
 LOWER_LIDS = [145, 374]
 
-SURROUNDINGS = 1.25 * CROP  # faces across: alignment's crop fits in, even if the head is tilted
-FINEST_FACE = CROP_PIXELS[1] / CROP  # pixels; alignment uses no more
+SURROUNDINGS = 1.25 * CROP_MARGIN  # faces across: alignment's crop fits in, even if it is tilted
+FINEST_FACE = LARGEST_CROP / CROP_MARGIN  # pixels; alignment uses no more
+SHARPNESS_PIXELS = 96  # every face is judged at one size, so a small one counts as blurred
+SHARPNESS_BORDER = 16  # pixels left out on each side, where hair and background show
 TURN_COST = 3.0  # a face seen from the side is worth less than a somewhat blurred one
 THUMBNAIL = 16  # pixels; a camera's shake moves it by less than one
+OVERSAMPLING = 4  # samples averaged along each side of a thumbnail's pixel
 BLEND_MISFIT = 0.75  # a third person, equally far from both others, leaves 0.87
 
 
@@ -32,8 +36,8 @@ class Sighting:
     square: Square  # in the frame
     signature: Signature
     merit: float  # higher for a face that is sharp, large and seen from the front
-    cutting: Array  # the part of the frame around the face
-    found: Found  # in the cutting
+    cutout: Array  # the part of the frame around the face
+    found: Found  # in the cutout
 
     @property
     def eye_opening(self) -> float:
@@ -44,25 +48,29 @@ class Sighting:
         return float(gaps.mean() / self.found.square.side)
 
     def aligned(self, name: str, model: HeadModel) -> AlignedFace:
-        return align_found(Photo(self.cutting, name), Pyramid(self.cutting), self.found, model)
+        return align_found(Photo(self.cutout, name), Pyramid(self.cutout), self.found, model)
 
     def thumbnail(self, square: Square) -> Array:
         """What this frame shows in a square near the face, coarsely."""
-        own = self.found.square
-        scale = own.side / self.square.side
-        x = own.x + scale * (square.x - self.square.x)
-        y = own.y + scale * (square.y - self.square.y)
-        in_cutting = Square(x, y, scale * square.side)
-        crop = Pyramid(self.cutting).crop(in_cutting, 4 * THUMBNAIL, border=cv2.BORDER_REPLICATE)
+        face = self.found.square
+        scale = face.side / self.square.side
+        x = face.x + scale * (square.x - self.square.x)
+        y = face.y + scale * (square.y - self.square.y)
+        in_cutout = Square(x, y, scale * square.side)
+        side = OVERSAMPLING * THUMBNAIL
+        crop = Pyramid(self.cutout).crop(in_cutout, side, border=cv2.BORDER_REPLICATE)
         return cv2.resize(crop, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA).astype(float)
 
     def is_blend_of(self, before: "Sighting", after: "Sighting") -> bool:
-        """Whether a mixture of two other frames explains this one far better than either does."""
-        own = self.thumbnail(self.square)
+        """Whether a mixture of two other frames explains this one far better than either does.
+
+        The mixture minimises |this - before - share · (after - before)|, for a share from 0 to 1.
+        """
+        this = self.thumbnail(self.square)
         first = before.thumbnail(self.square)
         second = after.thumbnail(self.square)
-        seen = _beyond_shake(own - first, own)
-        change = _beyond_shake(second - first, own)
+        seen = _beyond_shake(this - first, this)
+        change = _beyond_shake(second - first, this)
         share = np.clip(seen @ change / max(change @ change, 1), 0, 1)
         unexplained = np.linalg.norm(seen - share * change)
         from_nearer = min(np.linalg.norm(seen), np.linalg.norm(seen - change))
@@ -77,26 +85,32 @@ def sightings_in(pixels: Array, time: float) -> list[Sighting]:
         if found.mesh is not None:
             signature = signature_of(picture, found.square, found.mesh)
             merit = _merit(picture, found.square, found.mesh)
-            cutting, in_cutting = _cut_out(picture, found)
-            sightings.append(Sighting(time, found.square, signature, merit, cutting, in_cutting))
+            cutout, in_cutout = _cut_out(picture, found)
+            sightings.append(Sighting(time, found.square, signature, merit, cutout, in_cutout))
     return sightings
 
 
 def _merit(picture: Pyramid, square: Square, mesh: Array) -> float:
+    """Log sharpness, less a cost for the turn, which shows as one eye nearer to the nose."""
     right, left = np.linalg.norm(mesh[list(EYE_CORNERS)] - mesh[NOSE], axis=1)
-    middle = picture.crop(square, 96)[16:-16, 16:-16]
+    inner = slice(SHARPNESS_BORDER, -SHARPNESS_BORDER)
+    middle = picture.crop(square, SHARPNESS_PIXELS)[inner, inner]
     sharpness = cv2.Laplacian(middle, cv2.CV_32F).std()
     return float(np.log(sharpness + 1) - TURN_COST * abs(np.log(right / left)))
 
 
 def _beyond_shake(difference: Array, picture: Array) -> Array:
-    """What is left of a difference, flattened, once a small motion of the picture is fitted."""
-    down, across = np.gradient(picture, axis=(0, 1))
+    """What is left of a difference, flattened, once a small motion of the picture is fitted.
+
+    As in Lucas-Kanade, it minimises |difference - J · motion| over shift, zoom and rotation.
+    """
+    by_y, by_x = np.gradient(picture, axis=(0, 1))
     y, x = np.indices((*picture.shape[:2], 1))[:2]
-    motions = across, down, x * across + y * down, x * down - y * across
-    jacobian = np.stack([motion.ravel() for motion in motions], 1)
-    amounts = np.linalg.lstsq(jacobian, difference.ravel())[0]
-    return difference.ravel() - jacobian @ amounts
+    by_zoom = x * by_x + y * by_y
+    by_rotation = x * by_y - y * by_x
+    jacobian = np.stack([by_x, by_y, by_zoom, by_rotation], -1).reshape(-1, 4)
+    motion = np.linalg.lstsq(jacobian, difference.ravel())[0]
+    return difference.ravel() - jacobian @ motion
 
 
 def _cut_out(picture: Pyramid, found: Found) -> tuple[Array, Found]:
@@ -109,7 +123,7 @@ def _cut_out(picture: Pyramid, found: Found) -> tuple[Array, Found]:
     reach = scale * found.square.side * SURROUNDINGS / 2
     left, top = np.floor(centre - reach).clip(0).astype(int)
     right, bottom = np.ceil(centre + reach).clip(1).astype(int)
-    cutting = picture.levels[level][top:bottom, left:right].copy()
+    cutout = picture.levels[level][top:bottom, left:right].copy()
 
     def moved(square: Square) -> Square:
         x = scale * square.x - left
@@ -119,4 +133,4 @@ def _cut_out(picture: Pyramid, found: Found) -> tuple[Array, Found]:
     mesh = scale * found.mesh - (left, top)
     points = scale * found.detection.points - (left, top)
     detection = found.detection._replace(square=moved(found.detection.square), points=points)
-    return cutting, Found(moved(found.square), mesh, detection)
+    return cutout, Found(moved(found.square), mesh, detection)

@@ -39,7 +39,7 @@ LID_WEIGHT = 0.1
 @dataclass(frozen=True, eq=False)
 class Signature:
     jets: Array  # (blocks, k), each of length 1
-    weights: Array  # (blocks,) how squarely each was seen, and how firm its skin is
+    weights: Array  # (blocks,) by the incidence cosine of each, and how rigid its skin is
     direction: Array  # (3,) towards the camera, on the head's axes
 
     def likeness(self, other: "Signature") -> float:
@@ -59,24 +59,24 @@ def signature_of(picture: Pyramid, square: Square, mesh: Array) -> Signature:
     """Of the face in an upright `square`, whose mesh (468, 2) is in the picture's pixels."""
     anchors = mesh_anchors(default_model())[0]
     direction = _direction(anchors.mean, mesh)
-    facing = (anchors.normals @ direction).clip(0)
-    trust = facing**2 * _firmness()
-    weights = _chart().interpolate(trust[:, None])[..., 0]
+    incidence = (anchors.normals @ direction).clip(0)
+    at_points = incidence**2 * _rigidity()
+    weights = _chart().interpolate(at_points[:, None])[..., 0]
     jets = _jets(_log_brightness(picture, square, mesh))
     return Signature(jets, _pooled(weights).ravel(), direction)
 
 
 def _direction(points: Array, pixels: Array) -> Array:
-    """The axis of the affine camera, pixels = points @ [across, down] + shift, that fits best."""
-    firm = points[:, 1] > MOUTH_LINE
-    design = np.c_[points[firm], np.ones(firm.sum())]
-    across, down = np.linalg.lstsq(design, pixels[firm])[0][:3].T
-    return unit(np.cross(down, across))
+    """The axis of the affine camera, pixels = points @ [x_axis, y_axis] + shift, that fits best."""
+    rigid = points[:, 1] > MOUTH_LINE
+    design = np.c_[points[rigid], np.ones(rigid.sum())]
+    x_axis, y_axis = np.linalg.lstsq(design, pixels[rigid])[0][:3].T
+    return unit(np.cross(y_axis, x_axis))
 
 
 def _log_brightness(picture: Pyramid, square: Square, mesh: Array) -> Array:
     """The face on the chart. In the logarithm, a change of light is a smooth offset."""
-    square = square._replace(side=square.side * CROP_MARGIN)
+    square = square.scaled(CROP_MARGIN)
     crop = picture.crop(square, CROP_PIXELS, border=cv2.BORDER_REPLICATE)
     grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
     placing = square.placing(CROP_PIXELS)
@@ -89,6 +89,7 @@ def _log_brightness(picture: Pyramid, square: Square, mesh: Array) -> Array:
 
 
 def _jets(image: Array) -> Array:
+    """The Gabor magnitudes (blocks, k) around each block, as unit vectors of their roots."""
     from scipy.fft import fft2, ifft2
 
     bank = gabor_bank(CHART_SHAPE, WAVELENGTHS, ORIENTATIONS)
@@ -104,7 +105,7 @@ def _pooled(image: Array) -> Array:
 
 
 @cache
-def _firmness() -> Array:
+def _rigidity() -> Array:
     """For each of the mesh's points (468,), how little talking and blinking change its skin."""
     model = default_model()
     points = mesh_anchors(model)[0].mean

@@ -1,7 +1,8 @@
 """Follow faces through a video, in tracklets: stretches that surely show one person.
 
 A tracklet ends at any doubt, so one person may give several in a row. `gallery/tracks.py` joins
-those again.
+those again. A look is one of the frames that are examined, and a trail is a run of tracklets that
+follow one another in one place.
 """
 
 from collections import deque
@@ -30,6 +31,7 @@ STILL_FADING = 0.1  # a fall in likeness to the former face that noise alone sel
 BRIEF = 1.5  # seconds; a shorter tracklet may be the middle of a cross-fade
 SHUT = 0.8  # of the eyes' opening just before; the mesh network never closes the lids fully
 BLINK_COST = 0.2  # of likeness, at most
+NEXT_LOOK = 1.5 / LOOKS_A_SECOND  # seconds: between one look and two, as frame times are uneven
 
 
 class Tracklet:
@@ -68,7 +70,7 @@ class Tracklet:
 
     def is_blink(self, sighting: Sighting) -> bool:
         """Whether shut eyes, for this one look, explain why a sighting is unlike this face."""
-        is_next_look = sighting.time - self.last.time < 1.5 / LOOKS_A_SECOND
+        is_next_look = sighting.time - self.last.time < NEXT_LOOK
         is_shut = sighting.eye_opening < SHUT * self.last.eye_opening
         return is_next_look and is_shut and self.margin(sighting) > -BLINK_COST
 
@@ -96,8 +98,8 @@ class Tracklet:
 
     def _leans_to(self, newcomer: Sighting, sighting: Sighting) -> bool:
         to_newcomer = sighting.signature.likeness(newcomer.signature)
-        to_own = sighting.signature.likeness(self._reference(newcomer))
-        return to_newcomer > to_own
+        to_reference = sighting.signature.likeness(self._reference(newcomer))
+        return to_newcomer > to_reference
 
     def _is_still_fading_in(self, sighting: Sighting) -> bool:
         first = self.first.signature
@@ -154,7 +156,8 @@ def _followed(path: Path) -> Iterator[Tracklet]:
             elif not tracklet.is_blink(sighting):
                 active[active.index(tracklet)] = tracklet.give_way_to(sighting)
                 yield tracklet
-        for tracklet in [t for t in active if time - t.last.time > LOST_AFTER]:
+        lost = [tracklet for tracklet in active if time - tracklet.last.time > LOST_AFTER]
+        for tracklet in lost:
             active.remove(tracklet)
             tracklet.ends_trail = True
             yield tracklet
@@ -180,12 +183,14 @@ def _paired(active: list[Tracklet], sightings: list[Sighting]) -> dict[Sighting,
 
 
 def _margin(a: Signature, b: Signature) -> float:
+    """By how much two signatures are more alike than two people's would be, at their turn."""
     needed = np.interp(a.turn(b), [*ONE_PERSON], [*ONE_PERSON.values()])
     return a.likeness(b) - float(needed)
 
 
 def _apart(a: Square, b: Square) -> float:
-    return float(np.hypot(a.x - b.x, a.y - b.y) / a.side + abs(np.log(a.side / b.side)))
+    """The distance in faces' widths, plus the change of size as a logarithm."""
+    return float(a.distance_to(b) / a.side + abs(np.log(a.side / b.side)))
 
 
 def _best(sightings: list[Sighting]) -> list[Sighting]:
