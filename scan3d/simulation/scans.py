@@ -9,9 +9,10 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import FACING_CAMERA, dot, head_rotation, rigid_transform, transformed, unit
 from scan3d.core.scan import Mesh, RangeImage
-from scan3d.model.expressions import expression_weights
-from scan3d.model.head import HeadModel, default_model
+from scan3d.model.head import default_model
 from scan3d.simulation.occluders import OCCLUDERS, join
+from scan3d.simulation.people import head_colours, head_shape
+from scan3d.simulation.randomness import Stream, sitting_generator
 from scan3d.simulation.sensors import SENSORS, Sensor, measure
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import photograph
@@ -19,8 +20,18 @@ from scan3d.surface.topology import subdivided, with_midpoints
 
 Choice = TypeVar("Choice")
 
-DAY_TO_DAY = 0.15  # how far a person's shape drifts between sittings, in standard deviations
-NECK = np.array([0.0, -45, -115])  # the head turns about this point
+# The neck, in mm in the model's frame.
+NECK_PIVOT = np.array([0.0, -45, -115])  # the head turns about this point
+NECK_BASE = -95  # the height below which nothing turns
+NECK_LENGTH = 55  # over which the turn is taken up
+JAW_SLOPE = 0.7  # ahead of the pivot the base falls at this slope, so that the chin turns in full
+
+OFF_CENTRE = 8  # mm by which a sitter misses the camera's axis, as a standard deviation
+OCCLUDER_LEVELS = (60, 200)  # the range of each channel of an occluder's colour
+DARK_LEVEL = 70  # a colour with no channel above this, such as hair's, returns less light
+# Shares of the light in a scan's colours: from all around, and from a lamp at the sensor.
+AMBIENT = 0.6
+HEADLAMP = 0.4
 
 
 @dataclass(frozen=True)
@@ -51,99 +62,76 @@ class Simulation:
 def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) -> Simulation:
     """Scan made-up person number `person`. Each `seed` is another day."""
     sitting = sitting or Sitting()
-    sensor = _choose(SENSORS, sitting.sensor) if isinstance(sitting.sensor, str) else sitting.sensor
-    if sitting.noise is not None:
-        sensor = replace(sensor, noise=sitting.noise)
-    rng = day_of(1, person, seed)
+    sensor = _sensor_of(sitting)
+    rng = sitting_generator(Stream.SCAN, person, seed)
     scene, pose = stage(person, sitting, sensor.distance, rng)
-    raster = photograph(scene.points, scene.triangles, sensor.camera)
-    facing = np.abs(dot(vertex_normals(scene.points, scene.triangles), unit(scene.points)))
     assert scene.colours is not None
-    darkness = (1 - scene.colours.max(1) / 70).clip(0)
-    shown = raster.interpolate(
-        np.c_[facing, darkness, scene.colours * (0.6 + 0.4 * facing[:, None])]
-    )
-    depth = measure(raster.depth, shown[..., 0], shown[..., 1], sensor, rng)
-    colours = shown[..., 2:].astype(np.uint8)
+
+    normals = vertex_normals(scene.points, scene.triangles)
+    incidence = np.abs(dot(normals, unit(scene.points)))
+    darkness = (1 - scene.colours.max(1) / DARK_LEVEL).clip(0)
+    lit = scene.colours * (AMBIENT + HEADLAMP * incidence[:, None])
+
+    raster = photograph(scene.points, scene.triangles, sensor.camera)
+    image = raster.interpolate(np.c_[incidence, darkness, lit])
+    depth = measure(raster.depth, sensor, rng, incidence=image[..., 0], darkness=image[..., 1])
+    colours = image[..., 2:].astype(np.uint8)
     scan = RangeImage.from_depth(depth, sensor.camera, colours=colours, name=f"person {person}")
     return Simulation(scan, scene, default_model().landmarks(scene.points), pose)
-
-
-def day_of(stream: int, person: int, seed: int) -> np.random.Generator:
-    """The chances of one person's sitting."""
-    if not all(isinstance(n, int | np.integer) and n >= 0 for n in (person, seed)):
-        raise Scan3dError("a made-up person and a seed are whole numbers from 0")
-    return np.random.default_rng([stream, person, seed])
 
 
 def stage(
     person: int, sitting: Sitting, distance: float, rng: np.random.Generator
 ) -> tuple[Mesh, Array]:
-    """The person before a camera at the origin, and the motion that put their head there."""
+    """The person `distance` mm before a camera at the origin, and the pose of their head.
+
+    The pose (4x4) takes the model's frame to the camera's. The model's own vertices come first.
+    """
     model = default_model()
-    vertices, colours = _todays_head(model, person, sitting, rng), paint(model, person)
-    # The shoulders stay put, and the neck takes up the turn.
-    follows = np.clip((model.mean[:, 1] + 0.7 * (model.mean[:, 2] + 115).clip(0) + 95) / 55, 0, 1)
-    vertices, triangles, ends = subdivided(vertices, model.triangles)
-    colours = with_midpoints(colours, ends)
-    follows = with_midpoints(follows, ends)
+    head = head_shape(
+        model,
+        person,
+        rng,
+        expression=sitting.expression,
+        strength=sitting.strength,
+        child=sitting.child,
+    )
+    vertices, triangles, edges = subdivided(head, model.triangles)
+    colours = with_midpoints(head_colours(model, person), edges)
+    skinning = with_midpoints(_skinning_weights(model.mean), edges)
+
     if sitting.occluder:
-        cover = _choose(OCCLUDERS, sitting.occluder)(vertices[: len(model.mean)], rng)
-        vertices, triangles = join([(vertices, triangles), cover])
-        colours = np.vstack([colours, np.tile(rng.uniform(60, 200, 3), (len(cover[0]), 1))])
-        follows = np.r_[follows, np.ones(len(cover[0]))]
+        occluder = _choose(OCCLUDERS, sitting.occluder)(vertices[: len(head)], rng)
+        colour = rng.uniform(*OCCLUDER_LEVELS, size=3)
+        added = len(occluder[0])
+        vertices, triangles = join([(vertices, triangles), occluder])
+        colours = np.vstack([colours, np.tile(colour, (added, 1))])
+        skinning = np.r_[skinning, np.ones(added)]
+
     rotation = head_rotation(sitting.yaw, sitting.pitch, sitting.roll)
-    turning = rigid_transform(rotation, NECK - rotation @ NECK)
-    vertices += follows[:, None] * (transformed(turning, vertices) - vertices)
-    placing = rigid_transform(FACING_CAMERA, np.array([*rng.normal(0, 8, 2), distance]))
-    scene = Mesh(
-        transformed(placing, vertices), triangles, colours=colours.astype(np.uint8), unit="mm"
-    )
-    return scene, placing @ turning
+    turn = rigid_transform(rotation, NECK_PIVOT - rotation @ NECK_PIVOT)
+    vertices += skinning[:, None] * (transformed(turn, vertices) - vertices)
+
+    x, y = rng.normal(0, OFF_CENTRE, 2)
+    to_camera = rigid_transform(FACING_CAMERA, np.array([x, y, distance]))
+    points = transformed(to_camera, vertices)
+    scene = Mesh(points, triangles, colours=colours.astype(np.uint8), unit="mm")
+    return scene, to_camera @ turn
 
 
-def paint(model: HeadModel, person: int) -> Array:
-    """The person's colours (n, 3), from 0 to 255."""
-    rng = np.random.default_rng([2, person])
-    skin = np.array([235, 190, 165]) * rng.uniform(0.4, 1) ** np.array([0.85, 1, 1.1])
-    skin = skin * (1 + 0.035 * _ripples(model.mean, 14, rng))[:, None]
-    hair = np.array([50, 38, 30]) * rng.uniform(0.4, 1.3)
-    layers = {
-        "lips": skin * (0.9, 0.65, 0.68),
-        "whites": np.array([220, 215, 210]),
-        "irises": rng.uniform(25, 60, 3),
-        "brows": hair,
-        "scalp": hair,
-    }
-    for name, colour in layers.items():
-        skin = skin + model.region(name)[:, None] * (colour - skin)
-    return skin.clip(0, 255)
+def _skinning_weights(vertices: Array) -> Array:
+    """For linear blend skinning: how far (n,) each vertex turns with the head. Shoulders do not."""
+    _, y, z = vertices.T
+    ahead = (z - float(NECK_PIVOT[2])).clip(0)
+    above_base = y + JAW_SLOPE * ahead - NECK_BASE
+    return np.clip(above_base / NECK_LENGTH, 0, 1)
 
 
-def _todays_head(
-    model: HeadModel, person: int, sitting: Sitting, rng: np.random.Generator
-) -> Array:
-    born = np.random.default_rng([0, person])
-    identity = born.normal(size=len(model.identity)) + rng.normal(
-        0, DAY_TO_DAY, len(model.identity)
-    )
-    expression = expression_weights(model, sitting.expression, sitting.strength)
-    quirk = np.where(model.is_action, 0.15 * expression + 0.015, 0.5 * expression.max() + 0.03)
-    expression += quirk * rng.normal(size=len(expression))
-    vertices = model.vertices(np.r_[expression, identity]) + sitting.child * model.direction(
-        "child"
-    )
-    hair = model.region("scalp") * rng.uniform(2, 22) * (1 + 0.25 * _ripples(model.mean, 9, rng))
-    # No linear model holds all of a real face, so neither does this one hold all of a made-up one.
-    detail = 0.15 * _ripples(model.mean, 3, born) + 0.15 * _ripples(model.mean, 12, rng)
-    return vertices + vertex_normals(model.mean, model.triangles) * (hair + detail)[:, None]
-
-
-def _ripples(points: Array, width: float, rng: np.random.Generator) -> Array:
-    """A random field (n,) of unit variance that is smooth over `width` mm."""
-    count = 32
-    phases = points @ rng.normal(0, 1 / width, (3, count)) + rng.uniform(0, 2 * np.pi, count)
-    return np.cos(phases.astype(np.float32)).sum(1) * np.sqrt(2 / count)
+def _sensor_of(sitting: Sitting) -> Sensor:
+    sensor = _choose(SENSORS, sitting.sensor) if isinstance(sitting.sensor, str) else sitting.sensor
+    if sitting.noise is None:
+        return sensor
+    return replace(sensor, noise=sitting.noise)
 
 
 def _choose(table: dict[str, Choice], name: str) -> Choice:

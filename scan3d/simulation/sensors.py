@@ -16,42 +16,101 @@ class Sensor:
     noise: float  # mm, on a surface that faces the sensor
     blur: float  # pixels; mixes near and far along edges
     spikes: float  # share of samples
-    sees_wall: bool
+    sees_wall: bool  # whether what is behind the head is in range
 
+
+TENTHS_OF_MM = 10000  # as a camera's steps of depth in a metre
 
 SENSORS = {
-    "laser": Sensor(Camera.centred(480, 560, 1250, 10000), 1000, 0.15, 0, 0.001, False),
-    "phone": Sensor(Camera.centred(240, 320, 290, 10000), 380, 0.5, 0.7, 0.0005, False),
-    "consumer": Sensor(Camera.centred(256, 212, 365), 800, 1.5, 0.55, 0.003, True),
+    "laser": Sensor(
+        Camera.centred(width=480, height=560, focal=1250, depth_scale=TENTHS_OF_MM),
+        distance=1000,
+        noise=0.15,
+        blur=0,
+        spikes=0.001,
+        sees_wall=False,
+    ),
+    "phone": Sensor(
+        Camera.centred(width=240, height=320, focal=290, depth_scale=TENTHS_OF_MM),
+        distance=380,
+        noise=0.5,
+        blur=0.7,
+        spikes=0.0005,
+        sees_wall=False,
+    ),
+    "consumer": Sensor(
+        Camera.centred(width=256, height=212, focal=365),
+        distance=800,
+        noise=1.5,
+        blur=0.55,
+        spikes=0.003,
+        sees_wall=True,
+    ),
 }
-STEEPEST = 0.17  # cosine of the angle past which too little light returns
+
+WALL_GAP = (150, 900)  # the range of mm from the farthest point of the sitter to the wall
+
+# Noise: a fine grain, and a weaker swell under it.
+GRAIN_WIDTH = 0.5  # pixels
+SWELL_WIDTH = 3  # pixels
+SWELL_SHARE = 0.25  # of the grain's height
+NOISIEST_INCIDENCE = 0.1  # cosine; noise grows as less light returns, but no further than here
+
+# Spikes.
+SPIKE_HEIGHT = 15  # mm, the scale of a Laplace distribution
+SPIKES_ON_BLACK = 15  # how many times the sensor's own rate a black surface adds
+
+# Holes open where a smooth field of unit variance passes a threshold.
+HOLE_WIDTH = 2  # mm over which the field is smooth
+HOLE_THRESHOLD = 3.2  # on skin, which loses under a thousandth of its samples
+HOLE_THRESHOLD_DROP = 2.6  # on black, which loses over a quarter
+STEEPEST = 0.17  # incidence cosine, about 80 degrees, past which too little light returns
 
 
 def measure(
-    depth: Array, facing: Array, darkness: Array, sensor: Sensor, rng: np.random.Generator
+    depth: Array, sensor: Sensor, rng: np.random.Generator, *, incidence: Array, darkness: Array
 ) -> Array:
-    """What the sensor reports of true `depth` (mm, NaN missing): noisy, spiky and holed."""
+    """What the sensor reports of true `depth` (mm, NaN missing): noisy, spiky and holed.
 
-    def noise(width: float) -> Array:
-        field = cv2.GaussianBlur(rng.standard_normal(depth.shape, np.float32), (0, 0), width)
-        return field / field.std()
+    `incidence` is each pixel's cosine to the sensor, and `darkness` runs from 0 to 1 for black.
+    """
+    on_sitter = np.isfinite(depth)
+    wall = np.nanmax(depth) + rng.uniform(*WALL_GAP)
+    depth = np.where(on_sitter, depth, wall)
+    incidence = np.where(on_sitter, incidence, 1)
+    depth = _blurred(depth, on_sitter, sensor)
 
-    head = np.isfinite(depth)
-    depth = np.where(head, depth, np.nanmax(depth) + rng.uniform(150, 900))
-    facing = np.where(head, facing, 1)
-    if sensor.blur and sensor.sees_wall:
-        depth = cv2.GaussianBlur(depth, (0, 0), sensor.blur)
-    elif sensor.blur:
-        blurred, share = (
-            cv2.GaussianBlur(a, (0, 0), sensor.blur) for a in (depth * head, 1.0 * head)
-        )
-        depth = blurred / share.clip(1e-6)
-    depth += (
-        sensor.noise * (noise(0.5) + 0.25 * noise(3)) * (1 + darkness) / np.sqrt(facing.clip(0.1))
-    )
-    spiked = rng.random(depth.shape) < sensor.spikes * (1 + 15 * darkness)
-    depth[spiked] += rng.laplace(0, 15, spiked.sum())
-    pixel = sensor.distance / sensor.camera.fx
-    lost = (facing < STEEPEST) | (noise(2 / pixel) > 3.2 - 2.6 * darkness)
-    step = 1000 / sensor.camera.depth_scale
-    return np.where(lost | ~(head | sensor.sees_wall), np.nan, np.round(depth / step) * step)
+    grain = _smooth_noise(depth.shape, GRAIN_WIDTH, rng)
+    swell = _smooth_noise(depth.shape, SWELL_WIDTH, rng)
+    head_on_noise = sensor.noise * (grain + SWELL_SHARE * swell) * (1 + darkness)
+    depth += head_on_noise / np.sqrt(incidence.clip(NOISIEST_INCIDENCE))
+
+    spiked = rng.random(depth.shape) < sensor.spikes * (1 + SPIKES_ON_BLACK * darkness)
+    depth[spiked] += rng.laplace(0, SPIKE_HEIGHT, spiked.sum())
+
+    spacing = sensor.distance / sensor.camera.fx
+    hole_field = _smooth_noise(depth.shape, HOLE_WIDTH / spacing, rng)
+    lost = hole_field > HOLE_THRESHOLD - HOLE_THRESHOLD_DROP * darkness
+    lost |= incidence < STEEPEST
+    if not sensor.sees_wall:
+        lost |= ~on_sitter
+
+    step = 1000 / sensor.camera.depth_scale  # mm
+    return np.where(lost, np.nan, np.round(depth / step) * step)
+
+
+def _blurred(depth: Array, on_sitter: Array, sensor: Sensor) -> Array:
+    """A wall in range bleeds into the sitter's edges, as flying pixels. One out of range cannot."""
+    if not sensor.blur:
+        return depth
+    if sensor.sees_wall:
+        return cv2.GaussianBlur(depth, (0, 0), sensor.blur)
+    sums = cv2.GaussianBlur(depth * on_sitter, (0, 0), sensor.blur)
+    weights = cv2.GaussianBlur(on_sitter.astype(float), (0, 0), sensor.blur)
+    return sums / weights.clip(1e-6)
+
+
+def _smooth_noise(shape: tuple[int, ...], width: float, rng: np.random.Generator) -> Array:
+    """Gaussian noise of unit variance that is smooth over `width` pixels."""
+    field = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), width)
+    return field / field.std()
