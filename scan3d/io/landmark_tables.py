@@ -8,30 +8,36 @@ import numpy as np
 
 from scan3d.core.errors import ReadError
 from scan3d.io.files import read_text
-from scan3d.io.tables import Row, decimal_mark, number, read_rows
+from scan3d.io.tables import AXES, SUMMARY_LABELS, Row, decimal_mark, number, read_rows
 
 NAME_COLUMNS = ("name", "label", "landmark")
-SUMMARY = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|mean|average|median|count|n ?=.*)\W*")
+# A point list's labels for a summary row, and more: "Grand total:", "Median", "n = 12".
+SUMMARY_WORDS = "|".join([*SUMMARY_LABELS, "median", "count", "n ?=.*"])
+SUMMARY = re.compile(rf"(?i)((grand|sub)[ -]?)?({SUMMARY_WORDS})\W*")
 LANDMARK_NAME = re.compile(r"(?i)[a-z]{1,3}([-_. ][lr])?")  # as "prn" and "en_l" are
+FEWEST_SUMMED = 3  # rows; a landmark may well lie midway between two others
+SUMMARY_TOLERANCE = 1e-3  # relative, as a spreadsheet rounds the numbers that it saves
 
 Point = tuple[str, list[float]]
 
 
 def read_table(path: Path, scan: Path | None) -> list[Point]:
-    rows = read_rows(read_text(path), {"x", "y"})
-    key = next((name for name in NAME_COLUMNS if rows and name in rows[0][1]), None)
-    if not rows or not key:
-        raise ReadError("its points have no names; give it the columns name, x, y, z")
-    rows = [(line, row) for line, row in rows if not _is_summary(row, key)]
-    mark = decimal_mark(row.get(axis, "") for _, row in rows for axis in "xyz")
+    """The named points that serve this scan, without those marked as estimated."""
+    rows = read_rows(read_text(path), {"x", "y"}) or []
+    name_column = _name_column(rows)
+    rows = [(line, row) for line, row in rows if not _is_summary(row, name_column)]
+    mark = decimal_mark(row.get(axis, "") for _, row in rows for axis in AXES)
     rows = _rows_of(scan, rows, path.parent)
-    axes = "xyz" if any(row.get("z") for _, row in rows) else "xy"
+    has_z = any(row.get("z") for _, row in rows)
+    axes = AXES if has_z else AXES[:2]
     rows = [(line, row) for line, row in rows if any(row[axis] for axis in axes)]
-    points = [(row[key], [number(row[axis], mark, line) for axis in axes]) for line, row in rows]
+    points = []
+    for line, row in rows:
+        coordinates = [number(row[axis], mark, line) for axis in axes]
+        points.append((row[name_column], coordinates))
     if _ends_in_summary(points):
         points.pop()
-    seen = (row.get("estimated", "").lower() not in ("yes", "true", "1") for _, row in rows)
-    return [point for point, is_seen in zip(points, seen) if is_seen]
+    return [point for point, (_, row) in zip(points, rows) if not _is_estimated(row)]
 
 
 def names_its_scans(path: Path) -> bool:
@@ -44,9 +50,19 @@ def names_its_scans(path: Path) -> bool:
 
 
 def table_rows(points: dict[str, list[float]], estimated: Container[str]) -> list[list[object]]:
-    axes = "xyz"[: min(map(len, points.values()), default=3)]
-    rows = [[name, *point, "yes" if name in estimated else "no"] for name, point in points.items()]
-    return [["name", *axes, "estimated"], *rows]
+    dimensions = min(map(len, points.values()), default=3)
+    rows: list[list[object]] = [["name", *AXES[:dimensions], "estimated"]]
+    for name, point in points.items():
+        rows.append([name, *point, "yes" if name in estimated else "no"])
+    return rows
+
+
+def _name_column(rows: list[Row]) -> str:
+    columns = rows[0][1] if rows else {}
+    for name in NAME_COLUMNS:
+        if name in columns:
+            return name
+    raise ReadError("its points have no names; give it the columns name, x, y, z")
 
 
 def _rows_of(scan: Path | None, rows: list[Row], folder: Path) -> list[Row]:
@@ -56,13 +72,13 @@ def _rows_of(scan: Path | None, rows: list[Row], folder: Path) -> list[Row]:
         return rows
     if scan is None:
         raise ReadError("it holds the landmarks of several scans; say which with scan=")
-    own = {path for path in paths if _same_file(folder, path, scan)}
-    if not own:
+    matching = {path for path in paths if _same_file(folder, path, scan)}
+    if not matching:
         raise ReadError(
             f"no row has {scan} as its path; add its landmarks, with the path as seen from the "
             "table's own folder"
         )
-    return [(line, row) for line, row in rows if row["path"] in own]
+    return [(line, row) for line, row in rows if row["path"] in matching]
 
 
 def _same_file(folder: Path, written: str, scan: Path) -> bool:
@@ -70,16 +86,26 @@ def _same_file(folder: Path, written: str, scan: Path) -> bool:
     return listed.name == scan.name and (folder / listed.as_posix()).resolve() == scan.resolve()
 
 
-def _is_summary(row: dict[str, str], key: str) -> bool:
-    label = row[key] or next(iter(row.values()))
+def _is_estimated(row: dict[str, str]) -> bool:
+    return row.get("estimated", "").lower() in ("yes", "true", "1")
+
+
+def _is_summary(row: dict[str, str], name_column: str) -> bool:
+    first_cell = next(iter(row.values()))
+    label = row[name_column] or first_cell
     return bool(SUMMARY.fullmatch(label))
 
 
 def _ends_in_summary(points: list[Point]) -> bool:
     """Whether the last row, in whatever language, is the sum or the mean of the others."""
-    if len(points) < 4 or LANDMARK_NAME.fullmatch(points[-1][0]):
+    if len(points) <= FEWEST_SUMMED:
         return False
-    *others, last = (values for _, values in points)
-    summaries = np.sum(others, axis=0), np.mean(others, axis=0)
-    rounding = 1e-3 * np.abs(others).max()
-    return any(np.allclose(last, summary, rtol=1e-3, atol=rounding) for summary in summaries)
+    last_name, last = points[-1]
+    if LANDMARK_NAME.fullmatch(last_name):
+        return False
+    others = [coordinates for _, coordinates in points[:-1]]
+    rounding = SUMMARY_TOLERANCE * np.abs(others).max()
+    return any(
+        np.allclose(last, summary, rtol=SUMMARY_TOLERANCE, atol=rounding)
+        for summary in (np.sum(others, axis=0), np.mean(others, axis=0))
+    )

@@ -3,76 +3,86 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from scan3d.core.errors import ReadError
 from scan3d.io.writer import write_files
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50  # rows
+DELIMITERS = ",;\t|"  # the first counts as that of a table with one column
+HEADER_WITHIN_LINES = 50  # room for a title and notes above the table
+HEADER_WITHIN_CHARACTERS = 1 << 16  # in case those lines are very long
+AXES = ("x", "y", "z")
+SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")  # of a spreadsheet's last rows
+INVISIBLE = "\u200b\ufeff"  # a zero-width space and a byte-order mark, which come with pasted text
+MINUS_SIGN = "\u2212"  # as typeset
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 Row = tuple[int, dict[str, str]]  # line number, and cells by column name
 
 
-def column_name(cell: str) -> str:
-    """`X (mm)` and `//x` are both `x`."""
-    return re.sub(r"\s*[(\[].*|^[/#\s]+", "", cell.strip().lower(), flags=re.DOTALL)
+@dataclass(frozen=True)
+class Header:
+    line: int
+    delimiter: str
+    names: list[str]  # of every column, and blank where it has none
 
 
-def split_rows(text: str, delimiter: str) -> Iterable[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip().strip("\u200b\ufeff") for cell in cells]
-    except csv.Error as error:
-        raise ReadError(f"line {reader.line_num}: {error}; check its quotes") from error
+def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    """A `csv.reader` that allows spaces after a delimiter, as people type them."""
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def header_names(cells: list[str], required: Iterable[str]) -> list[str]:
+    """The columns' names, if this row is a header with all those `required`; or else none."""
+    names = [_column_name(cell) for cell in cells]
+    return names if set(names).issuperset(required) else []
 
 
 def read_rows(text: str, required: set[str]) -> list[Row] | None:
     """The rows under the first line that names all `required` columns, or None if none does."""
-    start = "".join(text.splitlines(keepends=True)[:HEADER_WITHIN])[: 1 << 16]
-    headers = [
-        (line, -len(cells), delimiter, names)
-        for delimiter in DELIMITERS
-        for line, cells in split_rows(start, delimiter)
-        if required <= set(names := [column_name(cell) for cell in cells])
-    ]
-    if not headers:
+    header = _find_header(text, required)
+    if header is None:
         return None
-    header_line, _, delimiter, names = min(headers, key=lambda header: header[:2])
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise ReadError(f'line {header_line}: the column "{twice[0]}" stands twice; keep one')
-    width, rows = max(i for i, name in enumerate(names) if name) + 1, []
-    for line, cells in split_rows(text, delimiter):
-        if line <= header_line or not any(cells) or [*map(column_name, cells)] == names:
+    _check_names(header)
+    rows = []
+    for line, cells in _split_rows(text, header.delimiter):
+        if line <= header.line or not any(cells):
             continue
-        if any(cells[max(width, len(names)) :]):
-            raise ReadError(
-                f"line {line} has more cells than the header; "
-                f"put quotes around any value that holds {delimiter!r}"
-            )
-        if any("\n" in cell for name, cell in zip(names, cells) if name in required):
-            raise ReadError(f"line {line}: a cell runs over several lines; check its quotes")
-        rows.append((line, dict.fromkeys(names, "") | dict(zip(names, map(_unguarded, cells)))))
+        if [_column_name(cell) for cell in cells] == header.names:  # two tables were joined
+            continue
+        _check_cells(line, cells, header, required)
+        row = dict.fromkeys(header.names, "")
+        row.update(zip(header.names, map(_unguarded, cells)))
+        rows.append((line, row))
     return rows
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
     """The decimal mark of a table's numbers. Where both marks occur, it is the later one."""
-    last = {marks[-1] for cell in cells if (marks := re.findall("[.,]", cell))}
-    if len(last) > 1:
+    last_marks = set()
+    for cell in cells:
+        if marks := re.findall("[.,]", cell):
+            last_marks.add(marks[-1])
+    if len(last_marks) > 1:
         raise ReadError(
             "numbers use both . and , as a decimal mark; save them without thousands marks"
         )
-    return last.pop() if last else "."
+    return last_marks.pop() if last_marks else "."
+
+
+def thousands_mark(decimal: str) -> str:
+    return "." if decimal == "," else ","
 
 
 def number(cell: str, mark: str, line: int) -> float:
-    plain = re.sub(r"[\s']|" + re.escape(",."[mark == ","]), "", cell.replace("\u2212", "-"))
+    """The value of a cell with this decimal `mark`. Its digits may be grouped, as in 1'000."""
+    grouping = rf"[\s'{thousands_mark(mark)}]"
+    plain = re.sub(grouping, "", cell).replace(MINUS_SIGN, "-").replace(",", ".")
     try:
-        return float(plain.replace(",", "."))
+        return float(plain)
     except ValueError:
         raise ReadError(f"line {line}: {cell[:40]!r} is not a number; correct it") from None
 
@@ -90,13 +100,56 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     write_files({path: table_bytes([header, *rows])})
 
 
+def _column_name(cell: str) -> str:
+    """`X (mm)` and `//x` are both `x`."""
+    return re.sub(r"\s*[(\[].*|^[/#\s]+", "", cell.strip().lower(), flags=re.DOTALL)
+
+
+def _split_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row, with the number of its last line."""
+    reader = cell_reader(io.StringIO(text, newline=""), delimiter)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip().strip(INVISIBLE) for cell in cells]
+    except csv.Error as error:
+        raise ReadError(f"line {reader.line_num}: {error}; check its quotes") from error
+
+
+def _find_header(text: str, required: set[str]) -> Header | None:
+    """The first line with the `required` names, under the delimiter that gives it most columns."""
+    lines = text.splitlines(keepends=True)[:HEADER_WITHIN_LINES]
+    start = "".join(lines)[:HEADER_WITHIN_CHARACTERS]
+    candidates = []
+    for delimiter in DELIMITERS:
+        for line, cells in _split_rows(start, delimiter):
+            if names := header_names(cells, required):
+                candidates.append(Header(line, delimiter, names))
+    return min(candidates, key=lambda header: (header.line, -len(header.names)), default=None)
+
+
+def _check_names(header: Header) -> None:
+    for name in header.names:
+        if name and header.names.count(name) > 1:
+            raise ReadError(f'line {header.line}: the column "{name}" stands twice; keep one')
+
+
+def _check_cells(line: int, cells: list[str], header: Header, required: set[str]) -> None:
+    if any(cells[len(header.names) :]):
+        raise ReadError(
+            f"line {line} has more cells than the header; "
+            f"put quotes around any value that holds {header.delimiter!r}"
+        )
+    if any("\n" in cell for name, cell in zip(header.names, cells) if name in required):
+        raise ReadError(f"line {line}: a cell runs over several lines; check its quotes")
+
+
 def _guarded(cell: object) -> object:
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
-        else cell
-    )
+    """A leading apostrophe makes a spreadsheet take a cell as text."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
 
 
 def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+    is_guarded = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
+    return cell[1:] if is_guarded else cell
