@@ -18,12 +18,24 @@ from scan3d.io.reads import note_reads
 
 # What parsers raise, ours and other libraries', when bytes are not what they should be.
 DAMAGE = (
-    ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, OSError,
-    RuntimeError, SyntaxError, AssertionError, struct.error, zlib.error, tokenize.TokenError,
-)  # fmt: skip
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    AssertionError,
+    struct.error,
+    zlib.error,
+    tokenize.TokenError,
+)
 # These binary formats may start with any bytes, so also with those of a byte-order mark.
 FREE_START_SUFFIXES = (".stl", ".bnt")
 GZIP_SIGNATURE = b"\x1f\x8b"
+UNPACKING_BLOCK = 1 << 22  # bytes held at once while a packed file is measured
 
 
 @contextmanager
@@ -45,21 +57,17 @@ def as_path(name: object) -> Path:
 
 def read_bytes(path: Path) -> bytes:
     """The whole of a regular file, unpacked if it is gzipped."""
-    note_reads([path])
-    try:
-        if not path.is_file():
-            cause = "is not a file" if path.exists() else "no such file"
-            raise ReadError(f"{cause}; check the path")
-        within_limit(path.stat().st_size, "bytes")
-        data = path.read_bytes()
-    except (OSError, ValueError) as error:
-        raise ReadError(f"cannot be opened ({error}); check the path and its rights") from error
-    if not data:
-        raise ReadError("the file is empty; save or copy it again")
-    suffix = path.suffix.lower()
-    # VRML viewers unpack a file whatever its name, so exporters keep `.wrl` for a packed one.
-    is_packed = suffix in (".gz", ".wrz") or (suffix == ".wrl" and data.startswith(GZIP_SIGNATURE))
-    return _unpack(data) if is_packed else data
+    data = _stored_bytes(path)
+    return _unpack(data) if _is_packed(path, data) else data
+
+
+def read_start(path: Path, size: int) -> bytes:
+    """The first `size` bytes of what `read_bytes` gives, without reading the rest."""
+    start = _stored_bytes(path, size)
+    if not _is_packed(path, start):
+        return start
+    with gzip.open(path) as file:
+        return file.read(size)
 
 
 def without_byte_order_mark(data: bytes, path: Path) -> bytes:
@@ -102,41 +110,72 @@ class Neighbours:
     anywhere: bool = False
     notes: list[str] = field(default_factory=list)
 
+    def note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
     def find(self, *spellings: bytes | str, beside: Path | None = None) -> Path | None:
         """The file meant by the first of these names that leads to one; None adds a note."""
         for written in spellings:
             if path := self.locate(written, beside):
                 return path
+        shown = str(_written_path(spellings[-1]))[:200]
         self.notes.append(
-            f"{str(_as_path(spellings[-1]))[:200]} is not in the scan's folder and was not read; "
+            f"{shown} is not in the scan's folder and was not read; "
             "copy it there, or pass --allow-outside if it lies elsewhere"
         )
         return None
 
     def locate(self, written: bytes | str, beside: Path | None = None) -> Path | None:
         """The file of this name, as written or else in the same folder."""
-        named = _as_path(written)
+        named = _written_path(written)
         folder = (beside or self.scan).parent
         home = Path(os.path.realpath(self.scan.parent))
-        # Windows would reach for the network merely to resolve //host/share.
-        remote = named.root == "//" and not self.anywhere
-        for path in [folder / named.name] if remote else [folder / named, folder / named.name]:
+        candidates = [folder / named, folder / named.name]
+        if named.root == "//" and not self.anywhere:
+            # Windows would reach for the network merely to resolve //host/share.
+            candidates = [folder / named.name]
+        for path in candidates:
             allowed = self.anywhere or Path(os.path.realpath(path)).is_relative_to(home)
             if allowed and os.path.isfile(path):  # noqa: PTH113 (False, not an error, if too long)
                 return path
         return None
 
 
-def _as_path(written: bytes | str) -> PurePosixPath:
+def _written_path(written: bytes | str) -> PurePosixPath:
+    """A path as a file spells it, in any encoding and perhaps in the manner of Windows."""
     raw = os.fsencode(written).strip().strip(b'"').replace(b"\0", b"")
     return PurePosixPath(raw.decode(errors="surrogateescape").replace("\\", "/"))
+
+
+def _stored_bytes(path: Path, size: int = -1) -> bytes:
+    """Up to `size` bytes as they are on the disk, and by default all."""
+    note_reads([path])
+    try:
+        if not path.is_file():
+            cause = "is not a file" if path.exists() else "no such file"
+            raise ReadError(f"{cause}; check the path")
+        within_limit(path.stat().st_size, "bytes")
+        with path.open("rb") as file:
+            data = file.read(size)
+    except (OSError, ValueError) as error:
+        raise ReadError(f"cannot be opened ({error}); check the path and its rights") from error
+    if not data:
+        raise ReadError("the file is empty; save or copy it again")
+    return data
+
+
+def _is_packed(path: Path, start: bytes) -> bool:
+    suffix = path.suffix.lower()
+    # VRML viewers unpack a file whatever its name, so exporters keep `.wrl` for a packed one.
+    return suffix in (".gz", ".wrz") or (suffix == ".wrl" and start.startswith(GZIP_SIGNATURE))
 
 
 def _unpack(packed: bytes) -> bytes:
     # A first pass only counts, so that a bomb takes no memory.
     with gzip.open(io.BytesIO(packed)) as file:
         size = 0
-        while size <= LIMITS["bytes"] and (block := file.read(1 << 22)):
+        while size <= LIMITS["bytes"] and (block := file.read(UNPACKING_BLOCK)):
             size += len(block)
     within_limit(size, "bytes")
     return gzip.decompress(packed)

@@ -1,4 +1,6 @@
+import gzip
 import json
+import tracemalloc
 
 import made
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 import scan3d
 from scan3d import ReadError
 from scan3d.io.landmarks import LANDMARK_SUFFIXES
+from scan3d.io.reads import is_read, tracking_reads
 
 ROWS = "prn,1.5,2,3\nen_r,-15,35,-30\nen_l,16,35.5,-31\nch_r,-25,-35,-28\n"
 
@@ -79,6 +82,24 @@ def test_slicers_mark_on_a_mesh_is_obeyed(suffix, points_space, mesh_space, mesh
     scan3d.write_landmarks(tmp_path / f"out{suffix}", found, scan=scan)
     assert (mesh_space or "LPS") in (tmp_path / f"out{suffix}").read_text()
     assert scan3d.read_landmarks(tmp_path / f"out{suffix}", scan=scan)["prn"][0] == sign
+
+
+@pytest.mark.parametrize("name", ["m.ply", "m.ply.gz"])
+def test_only_the_start_of_a_mesh_is_read_for_slicers_mark(name, tmp_path):
+    content = b"3D Slicer output. SPACE=RAS" + bytes(1 << 23)
+    scan = tmp_path / name
+    scan.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    points = slicer_file(tmp_path, ".fcsv", "RAS")
+    read_landmarks = scan3d.read_landmarks  # imported before memory is traced
+    tracemalloc.start()
+    try:
+        with tracking_reads():
+            assert read_landmarks(points, scan=scan)["prn"].tolist() == [1, 2, 3]
+            assert is_read(scan)  # so no output may replace it
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < len(content) / 4
 
 
 def test_voxel_indices_are_not_taken_for_places(tmp_path):
