@@ -1,47 +1,32 @@
 """Landmark files: CSV, MeshLab, 3D Slicer, menpo and Bosphorus."""
 
-import json
 import re
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
 from scan3d.core.arrays import Array, as_numbers
 from scan3d.core.errors import ReadError, Scan3dError
-from scan3d.io import slicer
+from scan3d.io import bosphorus, menpo, meshlab, slicer
 from scan3d.io.files import as_path, parsing, read_bytes, read_text
 from scan3d.io.landmark_tables import read_table, table_rows
 from scan3d.io.tables import table_bytes
 from scan3d.io.writer import write_files
 
 Landmarks = dict[str, Array]
-Labelled = Iterable[tuple[str, Any]]
 
-IBUG_68 = {
-    "gn": 8, "bo_r": 17, "bi_r": 21, "bi_l": 22, "bo_l": 26, "n": 27, "prn": 30, "sn": 33,
-    "ex_r": 36, "en_r": 39, "en_l": 42, "ex_l": 45, "ch_r": 48, "ls": 51, "ch_l": 54, "li": 57,
-}  # fmt: skip
-MENPO_PARTS = ("chin", "leyebrow", "reyebrow", "nose", "leye", "reye", "mouth")
-# Bosphorus's labels, with the subject's left and right. Its own files name the viewer's.
-DESCRIPTIONS = {
-    "prn": "Nose tip", "ls": "Upper lip outer middle", "li": "Lower lip outer middle",
-    "sto": "Upper lip inner middle", "pg": "Chin middle",
-    **{
-        f"{name}_{side[0]}": label.format(side).capitalize()
-        for side in ("left", "right")
-        for name, label in {
-            "bo": "Outer {} eyebrow", "bi": "Inner {} eyebrow", "ex": "Outer {} eye corner",
-            "en": "Inner {} eye corner", "al": "{} nose peak", "ch": "{} mouth corner",
-        }.items()
-    },
-}  # fmt: skip
-ALIASES = {label.lower(): name for name, label in DESCRIPTIONS.items()} | {
-    "pronasale": "prn", "nasion": "n", "subnasale": "sn", "pogonion": "pg", "gnathion": "gn",
-}  # fmt: skip
-OTHER_SIDE = {"left": "right", "right": "left", "Left": "Right", "Right": "Left"}
+# Other labels for our landmarks, in lower case.
+ALIASES = {
+    "pronasale": "prn",
+    "nasion": "n",
+    "subnasale": "sn",
+    "pogonion": "pg",
+    "gnathion": "gn",
+    **{label.lower(): name for name, label in bosphorus.LABELS.items()},
+}
+SIDE_SUFFIX = re.compile(r"[-. ]([lr])$")  # as in "en-l", for our "en_l"
 LANDMARK_SUFFIXES = (".csv", ".pp", ".json", ".fcsv", ".ljson", ".lm3")
 
 
@@ -50,9 +35,8 @@ def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landm
     path = as_path(path)
     with parsing(path, "landmark"):
         found: Landmarks = {}
-        for written, values in _labelled(path, as_path(scan) if scan else None):
-            label = written.strip().lower()
-            name = ALIASES.get(label, re.sub(r"[-. ]([lr])$", r"_\1", label))
+        for label, values in _labelled(path, as_path(scan) if scan else None):
+            name = _our_name(label)
             point = np.array(values, float)
             if not name and name in found:
                 raise ReadError("several of its points have no name; name or remove them")
@@ -77,29 +61,30 @@ def write_landmarks(
     Slicer's formats are put in the space that the mesh file `scan` names.
     """
     path = as_path(path)
-    write_files({path: landmark_bytes(path, landmarks, estimated, as_path(scan) if scan else None)})
+    scan_path = as_path(scan) if scan else None
+    write_files({path: landmark_bytes(path, landmarks, estimated, scan_path)})
 
 
 def landmark_bytes(
     path: Path, landmarks: Landmarks, estimated: Container[str], scan: Path | None = None
 ) -> bytes:
     points = _as_lists(landmarks)
-    flat = any(len(point) == 2 for point in points.values())
+    is_2d = any(len(point) == 2 for point in points.values())
     match path.suffix.lower():
         case ".csv":
             return table_bytes(table_rows(points, estimated))
         case ".ljson":
-            text = _menpo_text(points, estimated)
-        case ".pp" if not flat:
-            text = _meshlab_text(points, estimated)
-        case ".json" if not flat:
+            text = menpo.ljson_text(points, estimated)
+        case ".pp" if not is_2d:
+            text = meshlab.picked_points_text(points, estimated)
+        case ".json" if not is_2d:
             text = slicer.markups_text(points, estimated, slicer.space_of(scan))
-        case ".fcsv" if not flat:
+        case ".fcsv" if not is_2d:
             text = slicer.fiducials_text(points, estimated, slicer.space_of(scan))
-        case ".lm3" if not flat:
-            text = _bosphorus_text(points, estimated)
+        case ".lm3" if not is_2d:
+            text = bosphorus.lm3_text(points, estimated)
         case _:
-            kinds = ".csv, .ljson" if flat else ", ".join(LANDMARK_SUFFIXES)
+            kinds = ".csv, .ljson" if is_2d else ", ".join(LANDMARK_SUFFIXES)
             raise Scan3dError(f"{path}: these landmarks can be written as {kinds}")
     return text.encode() + b"\n"
 
@@ -114,85 +99,22 @@ def _as_lists(landmarks: Landmarks) -> dict[str, list[float]]:
     return {name: point.tolist() for name, point in points.items()}
 
 
-def _labelled(path: Path, scan: Path | None) -> Labelled:
+def _our_name(label: str) -> str:
+    label = label.strip().lower()
+    return ALIASES.get(label, SIDE_SUFFIX.sub(r"_\1", label))
+
+
+def _labelled(path: Path, scan: Path | None) -> Iterable[tuple[str, Any]]:
+    """Each point's label and coordinates, as the file has them."""
     match path.suffix.lower():
         case ".pp":
-            return _meshlab(read_bytes(path))
+            return meshlab.read_picked_points(read_bytes(path))
         case ".json":
             return slicer.read_markups(read_text(path), slicer.space_of(scan))
         case ".fcsv":
             return slicer.read_fiducials(read_text(path), slicer.space_of(scan))
         case ".ljson":
-            return _menpo(read_text(path))
+            return menpo.read_ljson(read_text(path))
         case ".lm3":
-            return _bosphorus(read_bytes(path).decode("latin-1"))
+            return bosphorus.read_lm3(read_bytes(path).decode("latin-1"))
     return read_table(path, scan)
-
-
-def _meshlab(data: bytes) -> Labelled:
-    if b"<!ENTITY" in data:
-        raise ValueError("it defines XML entities")
-    for point in ElementTree.fromstring(data).iter("point"):
-        if point.get("active") != "0" and point.get("estimated") != "1":
-            yield point.attrib["name"], [point.attrib[axis] for axis in "xyz"]
-
-
-def _meshlab_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
-    root = ElementTree.Element("PickedPoints")
-    for name, point in points.items():
-        place = dict(zip("xyz", map(str, point)))
-        element = ElementTree.SubElement(root, "point", place, active="1", name=name)
-        if name in estimated:
-            element.set("estimated", "1")
-    return "<!DOCTYPE PickedPoints>\n" + ElementTree.tostring(root, "unicode")
-
-
-def _menpo(text: str) -> Labelled:
-    content = json.loads(text)
-    for group in content.get("groups", {"": content}).values():
-        points = group["landmarks"]["points"]
-        parts = {mark["label"]: mark["mask"] for mark in group.get("labels", [])}
-        estimated = parts.pop("estimated", [])
-        own = {label: mask[0] for label, mask in parts.items() if len(mask) == 1}
-        if parts.keys() >= set(MENPO_PARTS):  # some files list the parts in another order
-            points = [points[i] for part in MENPO_PARTS for i in parts[part]]
-        for name, i in (IBUG_68 if len(points) == 68 else own).items():
-            if None not in points[i] and i not in estimated:
-                yield name, _menpo_order(points[i])
-
-
-def _menpo_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
-    labels = [{"label": name, "mask": [i]} for i, name in enumerate(points)]
-    if unseen := [i for i, name in enumerate(points) if name in estimated]:
-        labels.append({"label": "estimated", "mask": unseen})
-    group = {"labels": labels, "landmarks": {"points": [*map(_menpo_order, points.values())]}}
-    return json.dumps({"version": 3, "groups": {"LJSON": group}}, indent=1)
-
-
-def _menpo_order(point: list[float]) -> list[float]:
-    """Its pixels are y, x."""
-    return point[::-1] if len(point) == 2 else point
-
-
-def _bosphorus(text: str) -> Labelled:
-    title, _, *rest = text.splitlines()
-    count, *lines = (line for line in rest if line.strip())
-    if len(lines) != 2 * int(count.split()[0]):
-        raise ValueError("it does not hold as many landmarks as it states")
-    estimated = title.partition("estimated: ")[2].split(", ")
-    for label, point in zip(lines[::2], lines[1::2]):
-        if label not in estimated:
-            yield _sides_swapped(label), point.split()
-
-
-def _bosphorus_text(points: dict[str, list[float]], estimated: Container[str]) -> str:
-    labels = {name: _sides_swapped(DESCRIPTIONS.get(name, name)) for name in points}
-    unseen = ", ".join(labels[name] for name in points if name in estimated)
-    text = f"# Landmarks{'; estimated: ' * bool(unseen)}{unseen}\n\n{len(points)} landmarks"
-    for name, (x, y, z) in points.items():
-        text += f"\n{labels[name]}\n{x} {y} {z}"
-    return text
-
-
-def _sides_swapped(label: str) -> str:
-    return " ".join(OTHER_SIDE.get(word, word) for word in label.split())
