@@ -13,24 +13,33 @@ from scan3d.core.errors import ReadError
 from scan3d.io.files import read_text
 
 LONGEST_FILE = 1 << 20  # characters
-# What Open3D, RealSense, OpenCV and ROS call our fields, without case or underscores.
+LARGEST_NUMBER = 1e9  # no size, focal length or depth scale comes near either bound
+SMALLEST_POSITIVE = 1e-6
+# Our fields, and what Open3D, RealSense, OpenCV and ROS call them, without case or underscores.
 SPELLINGS = {
-    "width": "imagewidth",
-    "height": "imageheight",
-    "intrinsic_matrix": "cameramatrix k mtx",
-    "cx": "ppx",
-    "cy": "ppy",
-    "distortion_coefficients": "coeffs distcoeffs distortion dist d",
-    "distortion_model": "model",
-    "depth_scale": "depthunits",
-    "colour": "color",
-    **dict.fromkeys(["fx", "fy", "projection", "pixel_size", "from_depth"], ""),
-    **dict.fromkeys(["mirrored", "range_image", "larger_is_nearer", "missing"], ""),
+    "width": ["imagewidth"],
+    "height": ["imageheight"],
+    "intrinsic_matrix": ["cameramatrix", "k", "mtx"],
+    "fx": [],
+    "fy": [],
+    "cx": ["ppx"],
+    "cy": ["ppy"],
+    "distortion_coefficients": ["coeffs", "distcoeffs", "distortion", "dist", "d"],
+    "distortion_model": ["model"],
+    "depth_scale": ["depthunits"],
+    "projection": [],
+    "pixel_size": [],
+    "mirrored": [],
+    "range_image": [],
+    "larger_is_nearer": [],
+    "missing": [],
+    "colour": ["color"],
+    "from_depth": [],
 }
 NAMES = {
     spelling: name
     for name, others in SPELLINGS.items()
-    for spelling in (name.replace("_", ""), *others.split())
+    for spelling in (name.replace("_", ""), *others)
 }
 # Fields that say when and how a camera was set up, or describe an image that is rectified later.
 HARMLESS = re.compile(
@@ -47,9 +56,8 @@ class Fields:
 
     def __init__(self, written: dict[str, Any]) -> None:
         self.values: dict[str, Any] = {}
-        self.is_ros = "distortion_model" in written and bool(
-            written.keys() & {"camera_name", "header"}
-        )
+        has_ros_title = "camera_name" in written or "header" in written
+        self.is_ros = has_ros_title and "distortion_model" in written
         for name, value in written.items():
             self._add(name, value)
 
@@ -69,12 +77,13 @@ class Fields:
         return word in ("true", "1")
 
     def number(self, name: str, *, positive: bool = True) -> float:
-        remedy = f"write a {'positive ' * positive}number, with a decimal point"
+        wanted = "a positive number" if positive else "a number"
+        remedy = f"write {wanted}, with a decimal point"
         try:
             value = float(self.text(name))
         except ValueError:
             raise self.wrong(name, remedy) from None
-        if not abs(value) < 1e9 or (positive and value <= 1e-6):
+        if not abs(value) < LARGEST_NUMBER or (positive and value <= SMALLEST_POSITIVE):
             raise self.wrong(name, remedy)
         return value
 
@@ -101,10 +110,7 @@ class Fields:
             for name, inner in value.items():
                 self._add(name, inner)
         elif spelling in NAMES:
-            if self.values.setdefault(NAMES[spelling], value) != value:
-                raise ReadError(
-                    f'"{NAMES[spelling]}" is given twice, with different values; keep one'
-                )
+            _set_once(self.values, NAMES[spelling], value)
         elif _could_matter(spelling, value):
             raise ReadError(
                 f'"{written[:60]}" is not a field that scan3d knows, and may change the geometry; '
@@ -140,19 +146,31 @@ def _from_yaml(text: str) -> Any:
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
-        if fields.setdefault(name, value) != value:
-            raise ReadError(f'"{name}" is given twice, with different values; keep one')
+        _set_once(fields, name, value)
     return fields
 
 
+def _set_once(fields: dict[str, Any], name: str, value: Any) -> None:
+    if fields.setdefault(name, value) != value:
+        raise ReadError(f'"{name}" is given twice, with different values; keep one')
+
+
 def _could_matter(spelling: str, value: Any) -> bool:
-    if _is_nothing(value) or (HARMLESS.search(spelling) and not WEIGHTY.search(spelling)):
+    """Whether passing over a field that we do not know might change the geometry."""
+    if _is_nothing(value):
+        return False
+    if WEIGHTY.search(spelling):
+        return True
+    if HARMLESS.search(spelling):
         return False
     is_words = isinstance(value, str) and not re.fullmatch(r"(?i)[-+.\de]+|true", value)
-    return not is_words or bool(WEIGHTY.search(spelling))
+    return not is_words
 
 
 def _is_nothing(value: Any) -> bool:
-    if isinstance(value, list | dict):
-        return all(map(_is_nothing, value.values() if isinstance(value, dict) else value))
+    """Whether it is zero, false or blank throughout."""
+    if isinstance(value, dict):
+        return all(map(_is_nothing, value.values()))
+    if isinstance(value, list):
+        return all(map(_is_nothing, value))
     return bool(re.fullmatch(r"(?i)0*\.?0*|false|none", str(value)))

@@ -18,6 +18,7 @@ from scan3d.io.files import parsing, stem_of
 CAMERA_SUFFIXES = (".json", ".yaml", ".yml")
 MAX_ASPECT = 1.15  # fx to fy; sensors have square pixels, so more means a wrong matrix
 MAX_SKEW = 2e-3  # of fx: it would shear a face by a third of a millimetre
+MAX_DISAGREEMENT = 0.5  # pixels, between a field and the matrix; one of them may be rounded
 COARSEST_UNIT = 0.01  # metres; a "depth_scale" up to this can only be the metres in one unit
 BROWN_CONRADY = (
     "",
@@ -29,6 +30,9 @@ BROWN_CONRADY = (
     "rational_polynomial",
 )
 FISHEYES = ("fisheye", "equidistant", "ftheta", "kannala")  # not a pinhole even with no terms
+TERM_COUNTS = (4, 5, 8, 12, 14)  # the lengths of OpenCV's distortion vectors
+MODELLED_TERMS = 12  # radial, tangential and thin prism; the last two are for a tilted sensor
+ROTATION_TOLERANCE = 0.01  # of R R^T from the identity, as people copy only a few digits
 LEAST_BASELINE = 1.0  # mm; two lenses lie further apart, so a smaller shift is in metres
 
 
@@ -48,7 +52,8 @@ class CameraFile:
 
 
 def camera_beside(image: Path) -> Path | None:
-    stems = stem_of(image), "camera"
+    """The camera file of the image's name or, failing that, the folder's."""
+    stems = (stem_of(image), "camera")
     paths = (image.with_name(stem + suffix) for stem in stems for suffix in CAMERA_SUFFIXES)
     return next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (too long)
 
@@ -106,12 +111,14 @@ def _camera(fields: Fields) -> Camera:
 def _intrinsics(fields: Fields) -> tuple[float, float, float, float]:
     """fx, fy, cx and cy."""
     if "fx" in fields and "intrinsic_matrix" not in fields:
-        fx, fy = (fields.number(name) for name in ("fx", "fy"))
-        cx, cy = (fields.number(name, positive=False) for name in ("cx", "cy"))
+        fx = fields.number("fx")
+        fy = fields.number("fy")
+        cx = fields.number("cx", positive=False)
+        cy = fields.number("cy", positive=False)
     else:
         fx, fy, cx, cy = _from_matrix(fields)
     for name, value in {"fx": fx, "fy": fy, "cx": cx, "cy": cy}.items():
-        if name in fields and abs(fields.number(name, positive=False) - value) > 0.5:
+        if name in fields and abs(fields.number(name, positive=False) - value) > MAX_DISAGREEMENT:
             raise fields.wrong(name, f'"intrinsic_matrix" has {value:g}, so keep one of them')
     if not 1 / MAX_ASPECT < fx / fy < MAX_ASPECT:
         raise ReadError(
@@ -122,18 +129,28 @@ def _intrinsics(fields: Fields) -> tuple[float, float, float, float]:
 
 
 def _from_matrix(fields: Fields) -> tuple[float, float, float, float]:
-    values = fields.numbers("intrinsic_matrix")
-    matrix = values.reshape(3, 3) if values.size == 9 else np.zeros((3, 3))
-    matrix = matrix.T if matrix[2, :2].any() else matrix  # either order can be told from the zeros
-    (fx, skew, cx), (zero, fy, cy), last = matrix.tolist()
-    if not (fx > 0 and fy > 0 and abs(skew) + abs(zero) < MAX_SKEW * fx and last == [0, 0, 1]):
+    matrix = _square_matrix(fields, "intrinsic_matrix", 3)
+    if matrix[2, :2].any():  # cx and cy are there if it was written column by column
+        matrix = matrix.T
+    first_row, second_row, last_row = matrix.tolist()
+    fx, skew, cx = first_row
+    lower_skew, fy, cy = second_row
+    is_unskewed = abs(skew) + abs(lower_skew) < MAX_SKEW * fx
+    if not (fx > 0 and fy > 0 and is_unskewed and last_row == [0, 0, 1]):
         raise ReadError('"intrinsic_matrix" must be [fx, 0, 0, 0, fy, 0, cx, cy, 1]')
     return fx, fy, cx, cy
 
 
+def _square_matrix(fields: Fields, name: str, side: int) -> Array:
+    """A matrix of the wrong size comes as zeros, which fail the caller's check."""
+    values = fields.numbers(name)
+    return values.reshape(side, side) if values.size == side * side else np.zeros((side, side))
+
+
 def _distortion(fields: Fields) -> tuple[float, ...]:
     terms = fields.numbers("distortion_coefficients")
-    model = re.sub(r"[ -]", "_", fields.text("distortion_model")).rpartition(".")[2]
+    model = re.sub(r"[ -]", "_", fields.text("distortion_model"))
+    model = model.rpartition(".")[2]  # RealSense writes "distortion.brown_conrady"
     is_fisheye = any(word in model for word in FISHEYES)
     if is_fisheye or (terms.any() and model not in BROWN_CONRADY):
         raise fields.wrong(
@@ -143,12 +160,12 @@ def _distortion(fields: Fields) -> tuple[float, ...]:
         )
     if not terms.any():
         return ()
-    if len(terms) not in (4, 5, 8, 12, 14) or terms[12:].any():
+    if len(terms) not in TERM_COUNTS or terms[MODELLED_TERMS:].any():
         raise fields.wrong(
             "distortion_coefficients",
             "write 4, 5, 8 or 12 numbers in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6, ...",
         )
-    return tuple(terms[:12].tolist())
+    return tuple(terms[:MODELLED_TERMS].tolist())
 
 
 def _depth_scale(fields: Fields, floats: bool) -> float:
@@ -175,14 +192,20 @@ def _colour_camera(fields: Fields) -> ColourCamera:
     if not isinstance(fields.values["colour"], dict):
         raise fields.wrong("colour", "write a second camera there, with its from_depth")
     with about('"colour"'):
-        own = Fields(fields.values["colour"])
-        values = own.numbers("from_depth")
-        matrix = values.reshape(4, 4) if values.size == 16 else np.zeros((4, 4))
-        rotation = matrix[:3, :3]
-        is_rigid = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
-        if not (is_rigid and np.linalg.det(rotation) > 0 and matrix[3].tolist() == [0, 0, 0, 1]):
-            raise own.wrong("from_depth", "write a rigid 4x4 motion row by row, ending 0, 0, 0, 1")
-        if 0 < np.linalg.norm(matrix[:3, 3]) < LEAST_BASELINE:
-            shift = ", ".join(f"{1000 * metres:g}" for metres in matrix[:3, 3])
-            raise own.wrong("from_depth", f"its shift seems to be in metres, so write {shift} (mm)")
-        return ColourCamera(_camera(own), matrix)
+        colour = Fields(fields.values["colour"])
+        from_depth = _from_depth(colour)
+        return ColourCamera(_camera(colour), from_depth)
+
+
+def _from_depth(colour: Fields) -> Array:
+    matrix = _square_matrix(colour, "from_depth", 4)
+    rotation = matrix[:3, :3]
+    translation = matrix[:3, 3]
+    is_orthogonal = np.allclose(rotation @ rotation.T, np.eye(3), atol=ROTATION_TOLERANCE)
+    is_rotation = is_orthogonal and np.linalg.det(rotation) > 0
+    if not (is_rotation and matrix[3].tolist() == [0, 0, 0, 1]):
+        raise colour.wrong("from_depth", "write a rigid 4x4 motion row by row, ending 0, 0, 0, 1")
+    if 0 < np.linalg.norm(translation) < LEAST_BASELINE:
+        shift = ", ".join(f"{1000 * metres:g}" for metres in translation)
+        raise colour.wrong("from_depth", f"its shift seems to be in metres, so write {shift} (mm)")
+    return matrix

@@ -18,6 +18,8 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")  # not EPS, which would run Ghostscript
 # FRGC numbers each of a subject's files, so the photo of 02463d546.abs is 02463d547.ppm.
 FRGC_NAME = re.compile(r"(?i)(\d+d)(\d+)")
+WHITE_QUANTILE = 0.995  # of a deep image's values, so that a few glints do not darken the rest
+BRIGHTEST = 1e30  # stands in for infinity, within single precision
 
 
 def open_image(data: bytes, formats: tuple[str, ...] = FORMATS) -> Image.Image:
@@ -35,7 +37,7 @@ def open_image(data: bytes, formats: tuple[str, ...] = FORMATS) -> Image.Image:
 
 def is_deep(image: Image.Image) -> bool:
     """Whether it has one channel of more than 8 bits."""
-    return image.mode[0] in "IF"
+    return image.mode.startswith(("I", "F"))  # Pillow's modes for integers and floats
 
 
 def rgb(image: Image.Image) -> Array:
@@ -51,8 +53,10 @@ def stored_rgb(image: Image.Image) -> Array:
 
 
 def stretched(values: Array) -> Array:
-    values = np.nan_to_num(values.astype(np.float32).clip(0, 1e30))
-    return (255 * (values / (np.quantile(values, 0.995) or 1)).clip(0, 1)).astype(np.uint8)
+    """Bytes from values of any range, with 0 as black and their bright end as white."""
+    values = np.nan_to_num(values.astype(np.float32).clip(0, BRIGHTEST))
+    white = np.quantile(values, WHITE_QUANTILE) or 1
+    return (255 * (values / white).clip(0, 1)).astype(np.uint8)
 
 
 def read_picture(path: Path) -> Array:

@@ -25,8 +25,11 @@ def tracking_reads() -> Iterator[Reads]:
 
 def note_reads(paths: Iterable[Path]) -> None:
     reads = _reads.get()
-    if reads is not None:
-        reads.update({identity: path for path in paths if (identity := _identity(path))})
+    if reads is None:
+        return
+    for path in paths:
+        if identity := _identity(path):
+            reads[identity] = path
 
 
 def is_read(path: Path) -> bool:

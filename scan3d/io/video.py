@@ -73,10 +73,11 @@ def _video_stream(container: Any) -> Any:
     """The main video stream, checked and ready to decode. Cover art does not count."""
     from av.stream import Disposition
 
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    videos = container.streams.video
+    streams = [each for each in videos if not each.disposition & Disposition.attached_pic]
     if not streams:
         raise ReadError("the file holds no moving picture; give a video")
-    stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
+    stream = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
     decoder = stream.codec_context
     if decoder is None:
         raise ReadError("the video's codec is not known; convert it to H.264")
@@ -116,11 +117,12 @@ def _decoded(container: Any, stream: Any, period: float) -> Iterator[Any]:
     import av
 
     # A length that is not the picture's own is that of the longest stream, which may be the sound.
-    own_length = _own_length(container, stream)
-    stated = own_length or (container.duration or 0) / av.time_base
+    picture_length = _picture_length(container, stream)
+    stated = picture_length or (container.duration or 0) / av.time_base
     reached = 0.0
     count = 0
-    for packet in container.demux(stream) if own_length else container.demux():
+    packets = container.demux(stream) if picture_length else container.demux()
+    for packet in packets:
         reached = max(reached, _end_of(packet))
         if packet.stream.index != stream.index:
             continue
@@ -141,7 +143,7 @@ def _decoded(container: Any, stream: Any, period: float) -> Iterator[Any]:
         raise _broken(f"it ends after {reached:.1f} of its {stated:.1f} seconds")
 
 
-def _own_length(container: Any, stream: Any) -> float:
+def _picture_length(container: Any, stream: Any) -> float:
     """The seconds that the header gives for the picture alone, or 0."""
     formats = container.format.name.split(",")
     if "avi" in formats:

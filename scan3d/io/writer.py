@@ -19,6 +19,11 @@ Files = dict[Path, bytes]
 
 LEDGER = ".scan3d-files"  # a line of SHA-256 and name for each file written into its folder
 SQLITE = b"SQLite format 3\0"
+# Rights: for the owner alone, or for all whom the umask allows.
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+SHARED_FILE = 0o666
+SHARED_FOLDER = 0o777
 
 
 def write_files(files: Files | Iterable[tuple[Path, bytes]], *, private: bool = False) -> None:
@@ -26,19 +31,21 @@ def write_files(files: Files | Iterable[tuple[Path, bytes]], *, private: bool = 
 
     `private` files, and a folder made for them, are for their owner alone.
     """
+    contents = files.items() if isinstance(files, Mapping) else files
     staged: list[tuple[Path, Path]] = []
     try:
-        for path, data in files.items() if isinstance(files, Mapping) else files:
+        for path, data in contents:
             with _explained(path):
                 if path.exists() and not (path.is_file() or path.is_dir()):
                     path.write_bytes(data)  # a pipe or a device has no content to lose
                 elif not _holds(path, data):
                     check_replaceable(path)
                     target = Path(os.path.realpath(path))
-                    staged.append((target.with_name(f".scan3d-{secrets.token_hex(8)}"), target))
-                    _stage(data, *staged[-1], private=private)
+                    temporary = target.with_name(f".scan3d-{secrets.token_hex(8)}")
+                    staged.append((temporary, target))  # first, so that a failure removes it
+                    _stage(data, temporary, target, private=private)
                 elif private:
-                    path.chmod(0o600)
+                    path.chmod(PRIVATE_FILE)
         for temporary, target in staged:
             with _explained(target):
                 temporary.replace(target)
@@ -72,7 +79,8 @@ def check_replaceable(*paths: Path) -> None:
 def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write files of our own naming into a folder that may hold other people's too."""
     with _explained(folder):
-        check_results(folder, [n for n, data in files.items() if not _holds(folder / n, data)])
+        changed = [name for name, data in files.items() if not _holds(folder / name, data)]
+        check_results(folder, changed)
         # The ledger comes first and only grows, so a killed or parallel run loses no entry.
         entries = {_entry(name, data) for name, data in files.items()} - _ledger(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -111,8 +119,8 @@ def is_own(path: Path) -> bool:
 
 
 def _stage(data: bytes, temporary: Path, target: Path, *, private: bool) -> None:
-    target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
-    mode = 0o600 if private else 0o666
+    target.parent.mkdir(PRIVATE_FOLDER if private else SHARED_FOLDER, parents=True, exist_ok=True)
+    mode = PRIVATE_FILE if private else SHARED_FILE
     with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         if target.exists() and not private:
             shutil.copymode(target, temporary)
