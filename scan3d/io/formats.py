@@ -26,10 +26,11 @@ from scan3d.io.grids import read_abs, read_bnt
 from scan3d.io.images import PICTURE_SUFFIXES
 from scan3d.io.landmarks import read_landmarks
 from scan3d.io.obj import obj_files, read_obj
+from scan3d.io.off import read_off
 from scan3d.io.pcd import read_pcd
 from scan3d.io.ply import ply_files, read_ply
 from scan3d.io.point_lists import point_list_files, read_point_list
-from scan3d.io.simple_meshes import read_off, read_stl, stl_files
+from scan3d.io.stl import read_stl, stl_files
 from scan3d.io.vrml import read_vrml
 from scan3d.io.vtk import read_vtk
 from scan3d.io.writer import Files, write_files
@@ -38,17 +39,36 @@ from scan3d.surface.topology import keep_vertices
 from scan3d.surface.triangulate import triangulate
 
 READERS: dict[str, Callable[[bytes, Neighbours], Scan]] = {
-    ".ply": read_ply, ".obj": read_obj, ".stl": read_stl, ".off": read_off, ".vtk": read_vtk,
-    ".wrl": read_vrml, ".wrz": read_vrml, ".glb": read_gltf, ".gltf": read_gltf,
-    ".pcd": read_pcd, ".abs": read_abs, ".bnt": read_bnt,
-    **dict.fromkeys((".xyz", ".pts", ".asc", ".csv", ".txt"), read_point_list),
-}  # fmt: skip
+    ".ply": read_ply,
+    ".obj": read_obj,
+    ".stl": read_stl,
+    ".off": read_off,
+    ".vtk": read_vtk,
+    ".wrl": read_vrml,
+    ".wrz": read_vrml,
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".pcd": read_pcd,
+    ".abs": read_abs,
+    ".bnt": read_bnt,
+    ".xyz": read_point_list,
+    ".pts": read_point_list,
+    ".asc": read_point_list,
+    ".csv": read_point_list,
+    ".txt": read_point_list,
+}
 IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, ".npy")
 DEPTH_SUFFIXES = (".png", ".pgm", ".tif", ".tiff", ".npy")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 WRITERS: dict[str, Callable[[Path, Cloud | Mesh], Files]] = {
-    ".ply": ply_files, ".obj": obj_files, ".glb": gltf_files, ".gltf": gltf_files,
-    ".xyz": point_list_files, ".csv": point_list_files,
-}  # fmt: skip
+    ".ply": ply_files,
+    ".obj": obj_files,
+    ".glb": gltf_files,
+    ".gltf": gltf_files,
+    ".xyz": point_list_files,
+    ".csv": point_list_files,
+}
+TEXTURED_SUFFIXES = (".obj", ".glb", ".gltf")  # the others are written with vertex colours
 LARGEST_COORDINATE = 1e12  # anything larger marks a missing point
 
 
@@ -79,15 +99,18 @@ def read(
             raise Scan3dError(f'the kind must be "depth" or "photo", not {kind!r}')
         if units and scale is not None:
             raise Scan3dError("units and scale say the same thing; give only one of them")
-        camera, image = (as_path(file) if file else None for file in (camera, image))
+        camera = as_path(camera) if camera else None
+        image = as_path(image) if image else None
         source = _read_file(path, camera, image, kind, allow_outside)
+
         options = {"camera": camera, "image": image, "kind": kind, "units": units, "scale": scale}
         given = [option for option, value in options.items() if value is not None]
         what, usable = _usable_options(source, path, in_batch)
         notes = [f"{option} does not apply to {what}" for option in given if option not in usable]
         if notes and not in_batch:
             raise Scan3dError(f"{notes[0]}; leave it out")
-        if isinstance(source, Scan) and {"units", "scale"} & {*given} & usable:
+        applied = usable.intersection(given)
+        if isinstance(source, Scan) and applied & {"units", "scale"}:
             source = replace(source, unit=units, scale=scale)
         points = read_landmarks(landmarks, scan=path) if landmarks else None
         return replace(source, name=name, landmarks=points, notes=(*source.notes, *notes))
@@ -107,7 +130,7 @@ def scan_files(path: Path, scan: Scan) -> Files:
     if suffix == ".stl":
         return stl_files(path, triangulate(scan))
     surface = scan if isinstance(scan, Cloud) else triangulate(scan)
-    if isinstance(surface, Mesh) and suffix not in (".obj", ".glb", ".gltf"):
+    if isinstance(surface, Mesh) and suffix not in TEXTURED_SUFFIXES:
         surface = with_vertex_colours(surface)
     return WRITERS[suffix](path, surface)
 
@@ -136,7 +159,8 @@ def _read_file(
             known = " ".join(sorted([*READERS, *IMAGE_SUFFIXES]))
             raise ReadError(f"files named *{suffix} are not read; convert it to one of {known}")
         near = Neighbours(path, allow_outside)
-        scan = _finite(READERS[suffix](without_byte_order_mark(data, path), near))
+        reader = READERS[suffix]
+        scan = _finite(reader(without_byte_order_mark(data, path), near))
         metric = scan.metric and NOT_METRIC.encode() not in data
         return replace(scan, digest=digest, notes=tuple(near.notes), metric=metric)
 
@@ -154,7 +178,7 @@ def _usable_options(source: Scan | Photo, path: Path, in_batch: bool) -> tuple[s
 
 def _finite(scan: Scan) -> Scan:
     """The scan with NaN for every point that is missing; a cloud loses them."""
-    sound = np.abs(scan.points) @ np.ones(3) < LARGEST_COORDINATE
+    sound = np.abs(scan.points) @ np.ones(3) < LARGEST_COORDINATE  # |x| + |y| + |z|; NaN fails
     if not sound.any():
         raise ReadError("it holds no point; check the capture, and export it again")
     if sound.all():

@@ -14,8 +14,8 @@ from scan3d.io.files import Neighbours
 from scan3d.io.gltf_file import COMPRESSIONS, Entry, GltfFile, compression_error, fractions
 from scan3d.io.gltf_materials import Materials
 from scan3d.io.limits import within_limit
-from scan3d.io.numbers import fans, strips
 from scan3d.io.parts import merge
+from scan3d.io.polygons import fans, strips
 
 # A primitive's modes. Those between these draw lines, which are no surface.
 POINTS = 0
@@ -74,13 +74,13 @@ def _roots(file: GltfFile) -> list[int]:
 
 def _transform(node: Entry) -> Array:
     if "matrix" in node:
-        return np.array(node["matrix"], float).reshape(4, 4).T
+        return np.array(node["matrix"], float).reshape(4, 4).T  # stored column by column
     x, y, z, w = node.get("rotation", (0, 0, 0, 1))
     axis = np.array([x, y, z], float)
-    rotation = rotation_matrix(unit(axis) * 2 * np.arctan2(np.linalg.norm(axis), w))
-    return rigid_transform(
-        rotation * node.get("scale", (1, 1, 1)), node.get("translation", np.zeros(3))
-    )
+    half_angle = np.arctan2(np.linalg.norm(axis), w)  # of the quaternion's turn
+    rotation = rotation_matrix(unit(axis) * 2 * half_angle)
+    linear = rotation * node.get("scale", (1, 1, 1))
+    return rigid_transform(linear, node.get("translation", np.zeros(3)))
 
 
 def _drawn_primitives(file: GltfFile, placed: dict[int, Array]) -> list[tuple[int, Entry]]:
@@ -108,8 +108,9 @@ def _check_sizes(file: GltfFile, primitives: list[Entry]) -> None:
         points = within_limit(points + vertices, "points")
         added = corners if mode in (STRIP, FAN) else corners // 3
         triangles = within_limit(triangles + added, "triangles")
-        sets = [primitive["attributes"], *primitive.get("targets", [])]
-        if any(file.count(index) != vertices for each in sets for index in each.values()):
+        attribute_sets = [primitive["attributes"], *primitive.get("targets", [])]
+        accessors = (index for attributes in attribute_sets for index in attributes.values())
+        if any(file.count(index) != vertices for index in accessors):
             raise ValueError("a primitive's attributes differ in length")
         # An optional compression promises plain arrays too, and not every writer keeps its word.
         is_compressed = COMPRESSIONS & primitive.get("extensions", {}).keys()
@@ -130,7 +131,10 @@ def _morphed_points(file: GltfFile, node: Entry, primitive: Entry) -> Array:
 def _skinned(
     file: GltfFile, node: Entry, primitive: Entry, points: Array, placed: dict[int, Array]
 ) -> Array:
-    """p' = sum of weight * joint * inverse bind * p. The node's own transform has no part in it."""
+    """Linear blend skinning, in which the node's own transform has no part.
+
+    p' = sum over the point's joints of weight * joint transform * inverse bind matrix * p
+    """
     skin = file.entry("skins", node["skin"])
     within_limit(len(skin["joints"]), "parts")
     if not placed.keys() >= set(skin["joints"]):

@@ -18,8 +18,10 @@ Entry = dict[str, Any]  # an object of the JSON
 GLB_HEADER = struct.Struct("<4sII")  # signature, version, length of the file
 CHUNK_HEADER = struct.Struct("<I4s")  # length, type
 GLB_SIGNATURE = b"glTF"
+GLB_VERSION = 2
 JSON_CHUNK = b"JSON"
 BINARY_CHUNK = b"BIN\0"
+# OpenGL's codes for signed and unsigned bytes and shorts, unsigned ints, and floats.
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
@@ -78,10 +80,11 @@ class GltfFile:
 
     def _stored(self, source: Entry, kind: np.dtype, shape: tuple[int, int]) -> Array:
         view = self.view(source["bufferView"])
-        row_size = shape[1] * kind.itemsize
+        rows, width = shape
+        row_size = width * kind.itemsize
         stride = self.entry("bufferViews", source["bufferView"]).get("byteStride") or row_size
         start = source.get("byteOffset", 0)
-        if start < 0 or stride < row_size or start + (shape[0] - 1) * stride + row_size > len(view):
+        if start < 0 or stride < row_size or start + (rows - 1) * stride + row_size > len(view):
             raise ValueError("an accessor does not fit its buffer view")
         return np.ndarray(shape, kind, view, start, (stride, kind.itemsize))
 
@@ -127,7 +130,7 @@ def _version_error() -> ReadError:
 def _chunks(data: bytes) -> dict[bytes, memoryview]:
     """The first two chunks of a GLB, by type. Any others belong to extensions."""
     _, version, length = GLB_HEADER.unpack_from(data)
-    if version != 2:
+    if version != GLB_VERSION:
         raise _version_error()
     if length > len(data):
         raise ValueError("it is cut short")

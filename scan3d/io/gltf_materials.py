@@ -13,7 +13,7 @@ from scan3d.io.limits import within_limit
 from scan3d.io.srgb import linear_to_srgb, srgb_to_linear
 from scan3d.io.textures import Wrap, decode_texture, read_texture, wrapped
 
-WRAPS = {33071: Wrap.CLAMP, 33648: Wrap.MIRROR}  # any other repeats
+WRAPS = {33071: Wrap.CLAMP, 33648: Wrap.MIRROR}  # OpenGL's codes; any other repeats
 WHITE = (1.0, 1.0, 1.0)
 
 
@@ -44,7 +44,8 @@ class Materials:
             texture = self._texture(reference, tint, attributes, triangles)
             if texture and is_even:
                 return None, texture
-        return None if linear is None else linear_to_srgb(linear * factor), texture
+        colours = None if linear is None else linear_to_srgb(linear * factor)
+        return colours, texture
 
     def _base_colour(self, primitive: Entry) -> tuple[Array, Entry | None]:
         """The linear factor (3,), and the reference to a texture."""
@@ -70,7 +71,8 @@ class Materials:
         source = texture.get("source", webp.get("source"))
         if coordinates not in attributes or source is None:
             lacking = "a PNG, JPEG or WebP picture" if source is None else coordinates
-            self._note(f"read without its texture, which lacks {lacking}; export it again")
+            note = f"read without its texture, which lacks {lacking}; export it again"
+            self.file.near.note_once(note)
             return None
         picture = self._tinted_picture(source, tint)
         if picture is None:
@@ -78,8 +80,9 @@ class Materials:
         uv = _transformed(self.file.array(attributes[coordinates]), transform)
         uv[:, 1] = 1 - uv[:, 1]  # glTF's v runs downwards
         sampler = self.file.entry("samplers", texture["sampler"]) if "sampler" in texture else {}
-        across, up = (WRAPS.get(sampler.get(key, 0), Wrap.REPEAT) for key in ("wrapS", "wrapT"))
-        return Texture(picture, wrapped(uv.take(triangles, axis=0), across, up))
+        wrap_u = WRAPS.get(sampler.get("wrapS", 0), Wrap.REPEAT)
+        wrap_v = WRAPS.get(sampler.get("wrapT", 0), Wrap.REPEAT)
+        return Texture(picture, wrapped(uv.take(triangles, axis=0), wrap_u, wrap_v))
 
     def _tinted_picture(self, source: int, tint: Array) -> Array | None:
         if source not in self._pictures:
@@ -89,9 +92,9 @@ class Materials:
             return picture
         key = (source, tint.tobytes())
         if key not in self._tinted:
-            within_limit(picture.nbytes + sum(p.nbytes for p in self._tinted.values()), "bytes")
-            levels = linear_to_srgb(srgb_to_linear(np.arange(256))[:, None] * tint)
-            self._tinted[key] = np.dstack([levels[:, c][picture[..., c]] for c in range(3)])
+            held = sum(tinted.nbytes for tinted in self._tinted.values())
+            within_limit(held + picture.nbytes, "bytes")
+            self._tinted[key] = _with_tint(picture, tint)
         return self._tinted[key]
 
     def _decode(self, source: int) -> Array | None:
@@ -104,12 +107,14 @@ class Materials:
             with parsing(f"image {source}", "picture"):
                 return decode_texture(data)
         except ReadError as error:
-            self._note(f"read without its texture: {error}")
+            self.file.near.note_once(f"read without its texture: {error}")
             return None
 
-    def _note(self, note: str) -> None:
-        if note not in self.file.near.notes:
-            self.file.near.notes.append(note)
+
+def _with_tint(picture: Array, tint: Array) -> Array:
+    """An sRGB picture times a linear factor (3,), through a look-up table for each channel."""
+    tables = linear_to_srgb(srgb_to_linear(np.arange(256))[:, None] * tint)
+    return np.dstack([tables[:, channel][picture[..., channel]] for channel in range(3)])
 
 
 def _transformed(uv: Array, transform: Entry) -> Array:

@@ -19,6 +19,7 @@ from scan3d.io.gltf_file import (
     COMPONENTS,
     GLB_HEADER,
     GLB_SIGNATURE,
+    GLB_VERSION,
     JSON_CHUNK,
     WIDTHS,
     Entry,
@@ -30,8 +31,8 @@ from scan3d.io.writer import Files
 ALIGNMENT = 4  # bytes, of every view and chunk
 COMPONENT_CODES = {kind: code for code, kind in COMPONENTS.items()}
 TYPE_NAMES = {width: name for name, width in WIDTHS.items()}
-VERTEX_TARGET = 34962
-INDEX_TARGET = 34963
+VERTEX_TARGET = 34962  # OpenGL's ARRAY_BUFFER
+INDEX_TARGET = 34963  # and its ELEMENT_ARRAY_BUFFER
 
 
 class Buffer:
@@ -111,7 +112,9 @@ def _split_at_seams(
     """Points, their one place each on the picture, and triangles: a seam's vertices are doubled."""
     corners = np.c_[triangles.ravel(), texture.uv.reshape(-1, 2)]
     distinct, numbers = np.unique(corners, axis=0, return_inverse=True)
-    return points[distinct[:, 0].astype(int)], distinct[:, 1:], numbers.reshape(-1, 3)
+    vertices = distinct[:, 0].astype(int)
+    uv = distinct[:, 1:]
+    return points[vertices], uv, numbers.reshape(-1, 3)
 
 
 def _material(texture: Texture, buffer: Buffer) -> Entry:
@@ -128,7 +131,7 @@ def _glb(layout: Entry, buffer: Buffer) -> bytes:
     text = _padded(json.dumps(layout).encode(), b" ")
     chunks = CHUNK_HEADER.pack(len(text), JSON_CHUNK) + text
     chunks += CHUNK_HEADER.pack(len(buffer.data), BINARY_CHUNK) + buffer.data
-    return GLB_HEADER.pack(GLB_SIGNATURE, 2, GLB_HEADER.size + len(chunks)) + chunks
+    return GLB_HEADER.pack(GLB_SIGNATURE, GLB_VERSION, GLB_HEADER.size + len(chunks)) + chunks
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:

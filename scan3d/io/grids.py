@@ -13,17 +13,23 @@ from scan3d.io.limits import within_limit
 from scan3d.io.numbers import numbers
 from scan3d.io.textures import named_picture
 
+ABS_HEADER = re.compile(rb"\s*(\d+)\s+rows\s+(\d+)\s+columns\s+.*\n")
+ABS_PLANES = 4  # a flag that is 1 for a valid sample, then x, y and z
+BNT_HEADER = struct.Struct("<HHdH")  # rows, columns, the z of a missing point, a name's length
+BNT_PLANES = 5  # x, y and z, then u and v: fractions of the picture's width and height
+
 
 def read_abs(data: bytes, near: Neighbours) -> Scan:
-    header = re.match(rb"\s*(\d+)\s+rows\s+(\d+)\s+columns\s+.*\n", data)
+    header = ABS_HEADER.match(data)
     if not header:
         raise ValueError("it does not start with its rows and columns")
-    rows, columns = int(header[1]), int(header[2])
+    rows = int(header[1])
+    columns = int(header[2])
     within_limit(rows * columns, "points")
     values = numbers(data[header.end() :])
-    if len(values) != 4 * rows * columns:
+    if len(values) != ABS_PLANES * rows * columns:
         raise ValueError("it is cut short, or holds more than its header says")
-    valid, *planes = values.reshape(4, rows, columns)
+    valid, *planes = values.reshape(ABS_PLANES, rows, columns)
     picture = named_picture(None, near)
     if picture is not None:
         picture = np.asarray(Image.fromarray(picture).resize((columns, rows)))
@@ -32,20 +38,29 @@ def read_abs(data: bytes, near: Neighbours) -> Scan:
 
 
 def read_bnt(data: bytes, near: Neighbours) -> Scan:
-    rows, columns, missing, length = struct.unpack_from("<HHdH", data)
-    name, count = struct.unpack_from(f"<{length}sI", data, 14)
-    within_limit(count / 5, "points")
-    table = np.frombuffer(data, "<f8", count, 18 + length).reshape(5, -1).T
-    points = np.where(table[:, 2:3] == missing, np.nan, table[:, :3])
-    picture, colours = named_picture(name, near), None
+    """After the header come the picture's name, a count of doubles, and those, plane by plane."""
+    rows, columns, missing_z, name_length = BNT_HEADER.unpack_from(data)
+    name_and_count = struct.Struct(f"<{name_length}sI")
+    picture_name, count = name_and_count.unpack_from(data, BNT_HEADER.size)
+    within_limit(count / BNT_PLANES, "points")
+    values = np.frombuffer(data, "<f8", count, offset=BNT_HEADER.size + name_and_count.size)
+    planes = values.reshape(BNT_PLANES, -1)
+    _, _, z, u, v = planes
+    points = np.where(z[:, None] == missing_z, np.nan, planes[:3].T)
+    picture = named_picture(picture_name, near)
+    colours = None
     if picture is not None:
-        colours = picture[_pixel(table[:, 4], len(picture)), _pixel(table[:, 3], picture.shape[1])]
-    if len(table) != rows * columns:
+        height, width = picture.shape[:2]
+        colours = picture[_pixel(v, height), _pixel(u, width)]
+    if len(points) != rows * columns:
         return Cloud(points, colours=colours, unit="mm")
-    shape = (rows, columns, 3)
-    colours = None if colours is None else colours.reshape(shape)[::-1]
+    shape = (rows, columns, 3)  # stored from the bottom row up
+    if colours is not None:
+        colours = colours.reshape(shape)[::-1]
     return RangeImage(points.reshape(shape)[::-1], colours=colours, unit="mm")
 
 
 def _pixel(fractions: Array, size: int) -> Array:
-    return np.round(np.nan_to_num(fractions).clip(0, 1) * size).astype(int).clip(0, size - 1)
+    """The rows or columns at these fractions of a picture's side."""
+    places = np.nan_to_num(fractions).clip(0, 1) * size
+    return np.round(places).astype(int).clip(0, size - 1)

@@ -89,7 +89,12 @@ def _colour_map(library: Path, arguments: bytes) -> ColourMap:
         name, value = filter(None, option.groups())
         options[name.lower()] = value
         position = option.end()
-    offset = (*numbers(options.get(b"o", b"")), 0.0, 0.0)[:2]
-    scale = (*numbers(options.get(b"s", b"")), 1.0, 1.0)[:2]
+    offset = _pair(options.get(b"o", b""), default=0.0)
+    scale = _pair(options.get(b"s", b""), default=1.0)
     wrap = Wrap.CLAMP if options.get(b"clamp", b"").lower() == b"on" else Wrap.REPEAT
     return ColourMap(library, arguments[position:], offset, scale, wrap)
+
+
+def _pair(text: bytes, default: float) -> tuple[float, ...]:
+    """The u and v of an option, which may give up to three numbers."""
+    return (*numbers(text), default, default)[:2]

@@ -34,11 +34,23 @@ def _colours(part: Mesh) -> Array:
 
 def _joined_texture(parts: list[Mesh]) -> Texture | None:
     """A tile for each picture. The parts that have none share one, in their mean colour."""
-    bare = [_colours(part) for part in parts if not part.texture]
-    plain = np.vstack(bare).mean(0).round().astype(np.uint8)[None, None] if bare else None
+    plain = _plain_picture([part for part in parts if not part.texture])
     pictures = [part.texture.image if part.texture else plain for part in parts]
     distinct = {id(picture): picture for picture in pictures}
-    tiles = [[*distinct].index(id(picture)) for picture in pictures]
+    tile_of = {identity: tile for tile, identity in enumerate(distinct)}
+    tiles = [tile_of[id(picture)] for picture in pictures]
     which = np.repeat(tiles, [len(part.triangles) for part in parts])
-    uv = [p.texture.uv if p.texture else np.zeros((len(p.triangles), 3, 2)) for p in parts]
-    return atlas([*distinct.values()], np.vstack(uv), which)
+    uv = np.vstack([_uv(part) for part in parts])
+    return atlas([*distinct.values()], uv, which)
+
+
+def _plain_picture(parts: list[Mesh]) -> Array | None:
+    """One pixel, in the mean colour of these parts' vertices."""
+    if not parts:
+        return None
+    mean = np.vstack([_colours(part) for part in parts]).mean(0)
+    return mean.round().astype(np.uint8)[None, None]
+
+
+def _uv(part: Mesh) -> Array:
+    return part.texture.uv if part.texture else np.zeros((len(part.triangles), 3, 2))

@@ -12,10 +12,12 @@ from scan3d.core.arrays import Array
 from scan3d.core.scan import Cloud, RangeImage, Scan
 from scan3d.io.files import Neighbours
 from scan3d.io.limits import within_limit
-from scan3d.io.numbers import numbers
+from scan3d.io.numbers import numbers, run_starts
 
 LONGEST_HEADER = 1 << 16  # bytes
 MOST_VALUES = 4096  # of one point; PCL's largest descriptor has under 2000
+HEADER_END = re.compile(rb"(?m)^[ \t]*DATA[ \t]+\w+[ \t]*\r?\n")
+COMPRESSED_SIZES = struct.Struct("<II")  # bytes packed and unpacked, before a compressed body
 PINHOLE_STEP = 8  # every eighth row and column is enough to recognise a pinhole
 PINHOLE_SPREAD = 0.01  # of x/z within a column, as a share of its spread over the image
 
@@ -39,19 +41,16 @@ class Header:
     @property
     def row(self) -> np.dtype:
         """One point. Fields go by their numbers, as every padding field is named `_`."""
-        return np.dtype([(f"f{i}", f.kind, (f.count,)) for i, f in enumerate(self.fields)])
+        numbered = enumerate(self.fields)
+        return np.dtype([(f"f{number}", field.kind, (field.count,)) for number, field in numbered])
 
 
 def read_pcd(data: bytes, _: Neighbours) -> Scan:
-    end = re.search(rb"(?m)^[ \t]*DATA[ \t]+\w+[ \t]*\r?\n", data[:LONGEST_HEADER])
+    end = HEADER_END.search(data[:LONGEST_HEADER])
     if not end:
         raise ValueError("it has no PCD header")
     header = _header(data[: end.end()])
-    readers = {"ascii": _text, "binary": _binary, "binary_compressed": _compressed}
-    if header.encoding not in readers:
-        raise ValueError(f"its DATA is {header.encoding}, not one of {', '.join(readers)}")
-    values = readers[header.encoding](header, data[end.end() :])
-    columns = {field.name: column for field, column in zip(header.fields, values)}
+    columns = _columns(header, data[end.end() :])
     if not columns.keys() >= set("xyz"):
         raise ValueError("its points have no x, y and z")
     points = np.stack([columns[axis] for axis in "xyz"], 1)
@@ -75,6 +74,20 @@ def _header(text: bytes) -> Header:
     """The header, with PCL's own defaults for the lines that older versions lack."""
     lines = [line.split() for line in text.decode("latin-1").lower().splitlines()]
     entries = {words[0]: words[1:] for words in lines if words}
+    fields = _fields(entries)
+    width = int(entries.get("width", [0])[0])
+    height = int(entries.get("height", [1])[0])
+    points = within_limit(int(entries.get("points", [width * height])[0]), "points")
+    pose = numbers(" ".join(entries.get("viewpoint", ["0 0 0"])).encode())
+    position = pose[:3]  # a quaternion follows
+    if len(position) < 3 or not np.isfinite(position).all():
+        raise ValueError("its VIEWPOINT is not a position")
+    header = Header(fields, points, width, height, position, encoding=entries["data"][0])
+    within_limit(points * header.row.itemsize, "bytes")
+    return header
+
+
+def _fields(entries: dict[str, list[str]]) -> list[Field]:
     names = entries.get("fields") or entries.get("columns", [])
     sizes = entries.get("size", ["4"] * len(names))
     types = entries.get("type", ["f"] * len(names))
@@ -89,34 +102,33 @@ def _header(text: bytes) -> Header:
     ]
     if not 0 < sum(abs(field.count) for field in fields) <= MOST_VALUES:
         raise ValueError("its points have no fields, or too many")
+    return fields
 
-    width = int(entries.get("width", [0])[0])
-    height = int(entries.get("height", [1])[0])
-    points = within_limit(int(entries.get("points", [width * height])[0]), "points")
-    pose = numbers(" ".join(entries.get("viewpoint", ["0 0 0"])).encode())
-    if len(pose) < 3 or not np.isfinite(pose[:3]).all():
-        raise ValueError("its VIEWPOINT is not a position")
-    header = Header(fields, points, width, height, pose[:3], entries["data"][0])
-    within_limit(points * header.row.itemsize, "bytes")
-    return header
+
+def _columns(header: Header, body: bytes) -> dict[str, Array]:
+    """The first value of each field, for every point."""
+    readers = {"ascii": _text, "binary": _binary, "binary_compressed": _compressed}
+    if header.encoding not in readers:
+        raise ValueError(f"its DATA is {header.encoding}, not one of {', '.join(readers)}")
+    columns = readers[header.encoding](header, body)
+    return {field.name: column for field, column in zip(header.fields, columns)}
 
 
 def _text(header: Header, body: bytes) -> list[Array]:
-    """The first value of each field, for every point."""
     counts = np.array([field.count for field in header.fields])
     values = numbers(body)
     if len(values) != header.points * counts.sum():
         raise ValueError("it is cut short, or holds more than its header says")
     table = values.reshape(-1, counts.sum())
     columns = []
-    for field, start in zip(header.fields, np.cumsum(counts) - counts):
+    for field, start in zip(header.fields, run_starts(counts)):
         column = table[:, start]
         # A colour is written as the integer that it packs, even under TYPE F, or as a tiny float.
         is_integer = field.name in ("rgb", "rgba") and (column == column.round()).all()
-        is_packed = is_integer and np.abs(column).max(initial=0) < 2**32
-        columns.append(
-            column.astype(np.int64).astype("<u4") if is_packed else column.astype(field.kind)
-        )
+        if is_integer and np.abs(column).max(initial=0) < 2**32:
+            columns.append(column.astype(np.int64).astype("<u4"))
+        else:
+            columns.append(column.astype(field.kind))
     return columns
 
 
@@ -132,7 +144,8 @@ def _compressed(header: Header, body: bytes) -> list[Array]:
     from pypcd4 import PointCloud
 
     size = header.points * header.row.itemsize
-    if struct.unpack_from("<II", body)[1] != size:
+    _, stated_size = COMPRESSED_SIZES.unpack_from(body)
+    if stated_size != size:
         raise ValueError("its unpacked size does not match its header")
     as_bytes = (
         "VERSION 0.7\nFIELDS byte\nSIZE 1\nTYPE U\nCOUNT 1\n"
@@ -153,7 +166,8 @@ def _unpacked_colours(packed: Array) -> Array:
     """Colours (n, 3) from values whose bytes are blue, green, red and alpha."""
     if packed.itemsize != 4:
         raise ValueError("its colours do not have a SIZE of 4")
-    return np.ascontiguousarray(packed).view(np.uint8).reshape(-1, 4)[:, 2::-1]
+    bgra = np.ascontiguousarray(packed).view(np.uint8).reshape(-1, 4)
+    return bgra[:, 2::-1]
 
 
 def _is_seen_from_origin(grid: Array) -> bool:

@@ -52,11 +52,11 @@ def named_picture(name: bytes | str | None, near: Neighbours) -> Array | None:
     return read_texture(near.find(name), near) if name else None
 
 
-def wrapped(uv: Array, across: Wrap = Wrap.REPEAT, up: Wrap = Wrap.REPEAT) -> Array:
+def wrapped(uv: Array, wrap_u: Wrap = Wrap.REPEAT, wrap_v: Wrap = Wrap.REPEAT) -> Array:
     """Corners (m, 3, 2) brought onto the picture. A triangle moves whole, by its centre."""
     uv = uv.clip(-MOST_REPEATS, MOST_REPEATS).astype(np.float32, copy=False)
     uv[np.isnan(uv)] = 0
-    for axis, wrap in enumerate((across, up)):
+    for axis, wrap in enumerate((wrap_u, wrap_v)):
         places = uv[..., axis]
         if wrap is Wrap.CLAMP:
             places.clip(0, 1, out=places)
@@ -77,10 +77,16 @@ def atlas(pictures: list[Array | None], uv: Array, which: Array | int = 0) -> Te
     uv = wrapped(uv)
     if len(pictures) == 1 and pictures[0] is not None:
         return Texture(pictures[0], uv)
-    side = max(1, int(ATLAS_TILE / max(1, len(pictures) / FULL_SIZE_TILES) ** 0.5))
-    grey = np.full((1, 1, 3), GREY, np.uint8)
-    tiles = [Image.fromarray(grey if p is None else p).resize((side, side)) for p in pictures]
+    shrinking = max(1, len(pictures) / FULL_SIZE_TILES) ** 0.5
+    side = max(1, int(ATLAS_TILE / shrinking))
+    tiles = [_tile(picture, side) for picture in pictures]
     half_pixel = 0.5 / side  # a corner on a tile's very edge would take the next tile's colour
     within_tile = uv[..., 1].clip(half_pixel, 1 - half_pixel)
     uv[..., 1] = (within_tile + np.reshape(which, (-1, 1))) / len(pictures)
-    return Texture(np.vstack([*map(np.asarray, tiles[::-1])]), uv)
+    return Texture(np.vstack(tiles[::-1]), uv)  # v runs upwards, so the first tile is the lowest
+
+
+def _tile(picture: Array | None, side: int) -> Array:
+    if picture is None:
+        picture = np.full((1, 1, 3), GREY, np.uint8)
+    return np.asarray(Image.fromarray(picture).resize((side, side)))

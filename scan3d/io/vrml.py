@@ -10,21 +10,24 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import ReadError, about
-from scan3d.core.pose import rigid_transform, rotation_matrix, transformed, unit
+from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Scan, Texture
 from scan3d.io.files import Neighbours, read_bytes, without_byte_order_mark
 from scan3d.io.limits import within_limit
-from scan3d.io.numbers import as_colours, fans, runs_between_markers, whole
 from scan3d.io.parts import merge
-from scan3d.io.textures import Wrap, named_picture, read_texture, wrapped
+from scan3d.io.polygons import fans
+from scan3d.io.textures import named_picture, read_texture
+from scan3d.io.vrml_appearance import Geometry, corner_uv, vertex_colours
+from scan3d.io.vrml_fields import points_of, polygons_of, urls_of
 from scan3d.io.vrml_nodes import Node, Parser
+from scan3d.io.vrml_transforms import point_transform, texture_transform
 
 VRML1_TRANSFORMS = {b"Transform", b"Translation", b"Rotation", b"Scale", b"MatrixTransform"}
 LEVELS_OF_DETAIL = {b"LOD", b"LevelOfDetail"}  # whose finest level comes first
-# In VRML 1, what is set inside these nodes holds after them too.
+# What is set inside these nodes holds after them too.
 VRML1_OPEN_GROUPS = {b"Group", b"Switch", b"TransformSeparator", *LEVELS_OF_DETAIL}
+VRML2_OPEN_GROUPS = {b"Appearance"}
 VRML1_ALL_CHILDREN = -3  # as a Switch's choice
-DECIMAL_COMMA = re.compile(rb"(?<![\d,])\d++,\d++(?!,\d)")
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,12 @@ class State:
     """What applies to a shape: transforms, and the latest node of each kind."""
 
     document: Document
-    matrix: Array = field(default_factory=lambda: np.eye(4))
+    matrix: Array = field(default_factory=lambda: np.eye(4))  # from a shape's axes to the scene's
     uv_matrix: Array = field(default_factory=lambda: np.eye(4))
     nodes: dict[bytes, Node] = field(default_factory=dict)
 
     def latest(self, *kinds: bytes) -> Node:
+        """The node of the first of these kinds that has been met, or else an empty one."""
         return next((self.nodes[kind] for kind in kinds if kind in self.nodes), Node(b""))
 
 
@@ -63,6 +67,7 @@ class Scene:
         self.parts: list[Mesh] = []
         self.totals = {"parts": 0, "points": 0, "triangles": 0, "bytes": 0}
         self.inlined: dict[Path, Document] = {}
+        # Many shapes may name one file, which is sought and decoded once.
         self.find = cache(self._find)
         self.picture = cache(lambda path: read_texture(path, near))
         self.picture_beside = cache(lambda: named_picture(None, near))
@@ -78,18 +83,18 @@ class Scene:
         if node.kind in (b"Inline", b"WWWInline"):
             self._inline(node, state, depth)
         elif node.kind in (b"TextureTransform", b"Texture2Transform"):
-            state.uv_matrix = state.uv_matrix @ _texture_transform(node)
+            state.uv_matrix = state.uv_matrix @ texture_transform(node)
         elif is_vrml1 and node.kind in VRML1_TRANSFORMS:
-            state.matrix = state.matrix @ _transform(node)
+            state.matrix = state.matrix @ point_transform(node)
         else:
-            is_open = node.kind in VRML1_OPEN_GROUPS if is_vrml1 else node.kind == b"Appearance"
+            is_open = node.kind in (VRML1_OPEN_GROUPS if is_vrml1 else VRML2_OPEN_GROUPS)
             inner = state if is_open else replace(state, nodes=dict(state.nodes))
             self._visit_inside(node, inner, depth)
 
     def _visit_inside(self, node: Node, state: State, depth: int) -> None:
         outer_matrix = state.matrix
         if node.kind == b"Transform":
-            state.matrix = state.matrix @ _transform(node)
+            state.matrix = state.matrix @ point_transform(node)
         for child in _drawn_children(node):
             self.visit(child, state, depth + 1)
         if node.kind in (b"IndexedFaceSet", b"PointSet"):
@@ -103,8 +108,7 @@ class Scene:
     def _note_external(self, kind: bytes) -> None:
         name = kind[:80].decode(errors="replace")
         note = f"{name} is an EXTERNPROTO and was not read; if it is surface, export plain shapes"
-        if note not in self.near.notes:
-            self.near.notes.append(note)
+        self.near.note_once(note)
 
     def _find(self, urls: tuple[bytes, ...], beside: Path) -> Path | None:
         """The first file to be found of several that stand for each other."""
@@ -112,7 +116,7 @@ class Scene:
         return self.near.find(*names, beside=beside)
 
     def _inline(self, node: Node, state: State, depth: int) -> None:
-        urls = _urls(node)
+        urls = urls_of(node)
         if not urls:
             return
         path = self.find(urls, state.document.path)
@@ -127,38 +131,35 @@ class Scene:
         self.visit(document.root, State(document, state.matrix), depth + 1)
 
     def _add(self, node: Node, state: State) -> None:
-        points = _points(state.latest(b"Coordinate", b"Coordinate3"))
-        counts, indices = _polygons(node, b"coordIndex")
+        geometry = self._geometry(node, state)
+        triangles = geometry.indices[geometry.corners]
+        part = Mesh(transformed(state.matrix, geometry.points), triangles)  # which checks them
+        material = state.latest(b"Color", b"Material")
+        colours = vertex_colours(geometry, material, state.latest(b"MaterialBinding"))
+        texture = self._texture(geometry, state) if len(triangles) else None
+        self.parts.append(replace(part, colours=colours, texture=texture))
+
+    def _geometry(self, node: Node, state: State) -> Geometry:
+        points = points_of(state.latest(b"Coordinate", b"Coordinate3"))
+        counts, indices = polygons_of(node, b"coordIndex")
         corners = fans(counts)
         self._count(len(points), "points")
         self._count(len(corners), "triangles")
         if node.text(b"ccw") == b"FALSE":
             corners = corners[:, ::-1]
-        part = Mesh(transformed(state.matrix, points), indices[corners])  # which checks the indices
-        colours = _colours(node, state, len(points), counts, indices)
-        texture = self._texture(node, state, points, indices, corners) if len(corners) else None
-        self.parts.append(replace(part, colours=colours, texture=texture))
+        return Geometry(node, points, counts, indices, corners)
 
-    def _texture(
-        self, node: Node, state: State, points: Array, indices: Array, corners: Array
-    ) -> Texture | None:
+    def _texture(self, geometry: Geometry, state: State) -> Texture | None:
         source = state.latest(b"ImageTexture", b"Texture2")
-        uv = state.latest(b"TextureCoordinate", b"TextureCoordinate2").array(b"point")
-        if urls := _urls(source):
+        listed_uv = state.latest(b"TextureCoordinate", b"TextureCoordinate2").array(b"point")
+        picture = None
+        if urls := urls_of(source):
             picture = self.picture(self.find(urls, state.document.path))
-        else:
-            picture = self.picture_beside() if len(uv) else None
+        elif len(listed_uv):
+            picture = self.picture_beside()
         if picture is None:
             return None
-        if len(uv):
-            uv = uv.reshape(-1, 2)
-            own = _polygons(node, b"texCoordIndex", b"textureCoordIndex")[1]
-            indices = own if len(own) == len(indices) else indices
-        else:
-            uv = _default_mapping(points)
-        uv = uv @ state.uv_matrix[:2, :2].T + state.uv_matrix[:2, 3]
-        across, up = (_wrap(source, axis) for axis in (b"S", b"T"))
-        return Texture(picture, wrapped(uv[indices[corners]], across, up))
+        return Texture(picture, corner_uv(geometry, listed_uv, state.uv_matrix, source))
 
 
 def _document(data: bytes, path: Path) -> Document:
@@ -166,7 +167,8 @@ def _document(data: bytes, path: Path) -> Document:
     if not header:
         raise ValueError(f"{path.name} does not start with #VRML")
     parser = Parser(data)
-    return Document(path, parser.parse(), header[1] == b"1", parser.external)
+    root = parser.parse()
+    return Document(path, root, is_vrml1=header[1] == b"1", external=parser.external)
 
 
 def _drawn_children(node: Node) -> list[Node]:
@@ -178,108 +180,8 @@ def _drawn_children(node: Node) -> list[Node]:
         children = children[:1]
     elif node.kind == b"Switch":
         choice = node.array(b"whichChoice", b"whichChild", default=b"-1")[0]
-        if choice != VRML1_ALL_CHILDREN or b"whichChild" not in node.values:
+        draws_all = choice == VRML1_ALL_CHILDREN and b"whichChild" in node.values
+        if not draws_all:
             children = [child for number, child in enumerate(children) if number == choice]
     # A shape's appearance may be written after its geometry.
     return sorted(children, key=lambda child: child.kind != b"Appearance")
-
-
-def _urls(node: Node) -> tuple[bytes, ...]:
-    return tuple(url for url in node.tokens(b"url", b"filename", b"name") if url.strip(b'" '))
-
-
-def _points(node: Node) -> Array:
-    """Commas count as spaces, so decimal commas would pass as other points."""
-    text = node.text(b"point")
-    if b"." not in text and DECIMAL_COMMA.search(text):
-        between_commas = (group[0].split() for group in re.finditer(rb"[^,]+", text))
-        if any(len(words) % 3 for words in between_commas):
-            raise _decimal_comma_error()
-    return node.array(b"point").reshape(-1, 3)
-
-
-def _decimal_comma_error() -> ReadError:
-    return ReadError("its decimal mark is a comma, which in VRML parts numbers; export it with .")
-
-
-def _vector(node: Node, *names: bytes, default: bytes) -> Array:
-    values = node.array(*names, default=default)
-    size = len(default.split())
-    if len(values) > size and DECIMAL_COMMA.search(node.text(*names)):
-        raise _decimal_comma_error()
-    if len(values) != size:
-        raise ValueError(f"a {names[0].decode()} is not {size} numbers")
-    return values
-
-
-def _polygons(node: Node, *names: bytes) -> tuple[Array, Array]:
-    """The count of each polygon's corners, and all the corners."""
-    counts, indices = runs_between_markers(whole(node.array(*names)))
-    return counts[counts > 0], indices
-
-
-def _colours(
-    node: Node, state: State, vertices: int, counts: Array, indices: Array
-) -> Array | None:
-    """A colour for each vertex. Where faces have the colours, a vertex takes one of its faces'."""
-    palette = state.latest(b"Color", b"Material").array(b"color", b"diffuseColor").reshape(-1, 3)
-    if len(palette) <= 1:  # paint, and not a measurement
-        return None
-    own = _polygons(node, b"colorIndex", b"materialIndex")[1]
-    binding = state.latest(b"MaterialBinding").text(b"value")
-    if node.text(b"colorPerVertex") == b"FALSE" or binding.startswith((b"PER_FACE", b"PER_PART")):
-        of_faces = own if len(own) >= len(counts) else np.arange(len(counts))
-        chosen = of_faces[: len(counts)].repeat(counts)
-    else:
-        chosen = own if len(own) == len(indices) else indices
-    if chosen.max(initial=0) >= len(palette):
-        return None
-    palette = as_colours(palette)
-    colours = np.resize(palette, (vertices, 3))
-    colours[indices] = palette[chosen]
-    return colours
-
-
-def _default_mapping(points: Array) -> Array:
-    """With no coordinates given, s runs along the bounding box's longest side and t the next."""
-    sides = np.ptp(points, axis=0)
-    axes = np.argsort(-sides, kind="stable")[:2]
-    return (points - points.min(0))[:, axes] / sides.max()
-
-
-def _wrap(texture: Node, axis: bytes) -> Wrap:
-    is_clamped = texture.text(b"repeat" + axis, b"wrap" + axis) in (b"FALSE", b"CLAMP")
-    return Wrap.CLAMP if is_clamped else Wrap.REPEAT
-
-
-def _transform(node: Node) -> Array:
-    """p' = T C R SR S SR^-1 C^-1 p (VRML97, 6.52)."""
-
-    def rotation(name: bytes) -> Array:
-        values = _vector(node, name, default=b"0 0 1 0")
-        return rotation_matrix(unit(values[:3]) * values[3])
-
-    if b"matrix" in node.values:
-        return node.array(b"matrix").reshape(4, 4).T
-    axes = rotation(b"scaleOrientation")
-    centre = _vector(node, b"center", default=b"0 0 0")
-    scale = np.diag(_vector(node, b"scale", b"scaleFactor", default=b"1 1 1"))
-    translation = _vector(node, b"translation", default=b"0 0 0")
-    linear = rotation(b"rotation") @ axes @ scale @ axes.T
-    return rigid_transform(linear, translation + centre - linear @ centre)
-
-
-def _texture_transform(node: Node) -> Array:
-    """The transform (4, 4) of (s, t, 0).
-
-    VRML 1 has T C R S C^-1, as for points. VRML 2 has the reverse, C^-1 S R C T (VRML97, 6.49).
-    """
-    translation = np.r_[_vector(node, b"translation", default=b"0 0"), 0]
-    centre = np.r_[_vector(node, b"center", default=b"0 0"), 0]
-    rotation = rotation_matrix(np.r_[0, 0, _vector(node, b"rotation", default=b"0")])
-    scale = np.diag(np.r_[_vector(node, b"scale", b"scaleFactor", default=b"1 1"), 1])
-    if node.kind == b"Texture2Transform":
-        linear = rotation @ scale
-        return rigid_transform(linear, translation + centre - linear @ centre)
-    linear = scale @ rotation
-    return rigid_transform(linear, linear @ (translation + centre) - centre)

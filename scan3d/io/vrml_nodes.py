@@ -50,13 +50,15 @@ class Prototype:
 
 
 class Parser:
+    """Recursive descent over the tokens. It knows no kind of node, so it reads both versions."""
+
     def __init__(self, text: bytes) -> None:
         self.text = text
         self.position = 0
-        self.named: dict[bytes, Node] = {}
+        self.named: dict[bytes, Node] = {}  # by DEF
         self.prototypes: dict[bytes, Prototype] = {}
         self.external: set[bytes] = set()  # kinds of node that another file defines
-        self.made = 0
+        self.nodes_made = 0
 
     def parse(self) -> Node:
         return self._node(b"", end=b"", depth=0)
@@ -76,12 +78,13 @@ class Parser:
 
     def _new(self, kind: bytes, depth: int) -> Node:
         within_limit(depth, "levels of nesting")
-        self.made = within_limit(self.made + 1, "parts")
+        self.nodes_made = within_limit(self.nodes_made + 1, "parts")
         return Node(kind)
 
     def _node(self, kind: bytes, *, end: bytes, depth: int) -> Node:
         """The fields and children from here up to the token `end`."""
         node = self._new(kind, depth)
+        in_declarations = end == b"]"  # of a prototype's fields
         name = b""  # of the field that is being read
         label = b""  # that DEF gives the next node
         while (token := self._take()) != end:
@@ -89,7 +92,7 @@ class Parser:
                 raise ValueError("it is cut short")
             if token == b"}" and not depth:  # one too many, after the scene
                 break
-            if token == b"[" and end == b"]":
+            if token == b"[" and in_declarations:
                 self._list(node, name, depth)
             elif token == b"DEF":
                 label = self._take(NAME)
@@ -101,7 +104,7 @@ class Parser:
                 self._skip_route()
             elif token in (b"PROTO", b"EXTERNPROTO"):
                 self._prototype(depth, is_external=token == b"EXTERNPROTO")
-            elif token in DECLARATIONS and end == b"]":
+            elif token in DECLARATIONS and in_declarations:
                 self._take()  # its type
                 name = self._take(NAME)
             elif token[0] in VALUE_STARTS:
@@ -167,11 +170,11 @@ class Parser:
             if link in given.links:  # within another prototype, which fills it in later
                 node.links[name] = given.links[link]
                 continue
-            is_given = link in given.values or any(link == other for other, _ in given.children)
+            is_given = link in given.values or any(link == held_in for held_in, _ in given.children)
             source = given if is_given else defaults
             if link in source.values:
                 node.values[name] = source.values[link]
-            for other, child in source.children:
-                if other == link:
+            for held_in, child in source.children:
+                if held_in == link:
                     node.add(name, child)
         return node
