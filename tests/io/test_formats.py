@@ -21,46 +21,40 @@ CAMERA = {
 }
 DEPTH = np.where(np.eye(4, 6), np.nan, 600 + np.arange(24).reshape(4, 6) / 4)
 STEPS = np.nan_to_num(4 * DEPTH).astype(np.uint16)
+SHOW_A_CUT = (".ply", ".stl", ".off", ".vtk", ".wrl", ".pcd", ".abs", ".bnt", ".glb", ".pts")
 
 
 def same_points(a, b):
-    gaps = np.linalg.norm(a.reshape(-1, 1, 3) - b.reshape(1, -1, 3), axis=2)
-    return gaps.shape[0] == gaps.shape[1] and max(gaps.min(0).max(), gaps.min(1).max()) < 1e-3
+    distances = np.linalg.norm(a.reshape(-1, 1, 3) - b.reshape(1, -1, 3), axis=2)
+    hausdorff = max(distances.min(0).max(), distances.min(1).max())
+    return distances.shape[0] == distances.shape[1] and hausdorff < 1e-3
 
 
 def depth_file(folder, name="a.png", values=STEPS, **camera):
     (folder / "camera.json").write_text(json.dumps(CAMERA | camera))
-    np.save(folder / name, values) if name.endswith("npy") else Image.fromarray(values).save(
-        folder / name
-    )
+    if name.endswith("npy"):
+        np.save(folder / name, values)
+    else:
+        Image.fromarray(values).save(folder / name)
     return folder / name
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", forms.files(0))
 def test_every_form_gives_the_same_surface(name, seed, tmp_path):
-    (grid, triangles), (content, is_mesh) = forms.surface(seed), forms.files(seed)[name]
+    grid, triangles = forms.surface(seed)
+    content, is_mesh = forms.files(seed)[name]
     (tmp_path / name).write_bytes(content)
     scan = scan3d.read(tmp_path / name)
     assert same_points(scan.points, grid)
     if is_mesh:
-        assert same_points(
-            scan.points[scan.triangles].mean(1), grid.reshape(-1, 3)[triangles].mean(1)
-        )
+        true_centres = grid.reshape(-1, 3)[triangles].mean(1)
+        assert same_points(scan.points[scan.triangles].mean(1), true_centres)
     elif isinstance(scan, RangeImage) and name != "grid.ply":  # whose rows run upwards
         assert scan.points == pytest.approx(grid, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name
-        for name in forms.files(0)
-        if name.endswith(
-            (".ply", ".stl", ".off", ".vtk", ".wrl", ".pcd", ".abs", ".bnt", ".glb", ".pts")
-        )
-    ],
-)
+@pytest.mark.parametrize("name", [name for name in forms.files(0) if name.endswith(SHOW_A_CUT)])
 def test_a_file_cut_short_is_refused(name, tmp_path):
     content = forms.files(0)[name][0]
     (tmp_path / name).write_bytes(content[: int(0.85 * len(content))])
@@ -76,9 +70,8 @@ def test_what_is_written_reads_back(suffix, seed, tmp_path):
     scan3d.write(tmp_path / f"é {suffix}", Mesh(grid.reshape(-1, 3), triangles, colours=colours))
     back = scan3d.read(tmp_path / f"é {suffix}")
     assert same_points(back.points, grid)
-    assert suffix == ".stl" or np.array_equal(
-        np.sort(back.colours, axis=0), np.sort(colours, axis=0)
-    )
+    if suffix != ".stl":
+        assert np.array_equal(np.sort(back.colours, axis=0), np.sort(colours, axis=0))
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm", ".npy"])
@@ -97,9 +90,8 @@ def test_float_depth_takes_its_scale_and_any_mark_for_missing(name, missing, tmp
 
 def test_a_mirrored_frame_is_turned_back(tmp_path):
     plain = scan3d.read(depth_file(tmp_path)).points
-    assert scan3d.read(depth_file(tmp_path, values=STEPS[:, ::-1], mirrored=True)).points[
-        :, ::-1
-    ] == pytest.approx(plain, nan_ok=True)
+    mirrored = scan3d.read(depth_file(tmp_path, values=STEPS[:, ::-1], mirrored=True)).points
+    assert mirrored[:, ::-1] == pytest.approx(plain, nan_ok=True)
 
 
 def test_a_texas_range_image_is_orthographic_and_larger_is_nearer(tmp_path):
@@ -109,13 +101,10 @@ def test_a_texas_range_image_is_orthographic_and_larger_is_nearer(tmp_path):
         "depth_scale": 3125,
         "larger_is_nearer": True,
     }
-    points = scan3d.read(
-        depth_file(tmp_path, "a_Range.png", np.arange(24, dtype=np.uint8).reshape(4, 6), **fields)
-    ).points
-    assert (
-        points[1, 2] - points[1, 1] == pytest.approx((0.32, 0, -0.32))
-        and np.isnan(points[0, 0]).all()
-    )
+    values = np.arange(24, dtype=np.uint8).reshape(4, 6)
+    points = scan3d.read(depth_file(tmp_path, "a_Range.png", values, **fields)).points
+    assert points[1, 2] - points[1, 1] == pytest.approx((0.32, 0, -0.32))
+    assert np.isnan(points[0, 0]).all()
 
 
 @pytest.mark.parametrize(
@@ -145,28 +134,25 @@ def test_swapped_colour_and_depth_are_named(tmp_path):
 
 @pytest.mark.parametrize("form", ["seams", "stl", "non-manifold"])
 def test_an_untidy_mesh_gives_the_tidy_ones_stripes(form, tmp_path):
-    mesh, path = made.mesh(1), tmp_path / ("a.stl" if form == "stl" else "a.obj")
+    mesh = made.mesh(1)
+    path = tmp_path / ("a.stl" if form == "stl" else "a.obj")
     fins = np.c_[mesh.triangles[::50, :2], mesh.triangles[::50, 2] + 1]
     untidy = {
         "seams": scan3d.map_texture(mesh, mapping="box", size=128),
         "non-manifold": Mesh(mesh.points, np.vstack([mesh.triangles, fins[:-1]])),
     }
     scan3d.write(path, untidy.get(form, mesh))
-    assert (
-        np.nanmedian(
-            np.abs(
-                scan3d.process(path).stripes().distance - scan3d.process(mesh).stripes().distance
-            )
-        )
-        < 0.3
-    )
+    found = scan3d.process(path).stripes().distance
+    expected = scan3d.process(mesh).stripes().distance
+    assert np.nanmedian(np.abs(found - expected)) < 0.3
 
 
 @pytest.mark.parametrize(
     "named", ["../secret.png", "{outside}", "link.png", "http://127.0.0.1:9/secret.png"]
 )
 def test_a_texture_outside_the_scans_folder_is_not_read(named, tmp_path):
-    (folder := tmp_path / "scan").mkdir()
+    folder = tmp_path / "scan"
+    folder.mkdir()
     Image.new("RGB", (2, 2)).save(tmp_path / "secret.png")
     if named == "link.png":
         (folder / named).symlink_to(tmp_path / "secret.png")
@@ -178,9 +164,8 @@ def test_a_texture_outside_the_scans_folder_is_not_read(named, tmp_path):
     )
     scan = scan3d.read(folder / "a.obj")
     assert scan.texture is None and "--allow-outside" in scan.notes[0]
-    assert (scan3d.read(folder / "a.obj", allow_outside=True).texture is None) == named.startswith(
-        "http"
-    )
+    allowed = scan3d.read(folder / "a.obj", allow_outside=True)
+    assert (allowed.texture is None) == named.startswith("http")
 
 
 def png_of_size(side):

@@ -15,11 +15,14 @@ SCRAPS = b'-1 999999999 nan 1e400 \n \xff\xff\xff\x7f \0 { " 0'.split(b" ")
 
 def refusals(path, read):
     """How many mutations of the file are refused with its name."""
-    rng, content, count = np.random.default_rng(0), path.read_bytes(), 0
+    rng = np.random.default_rng(0)
+    content = path.read_bytes()
+    count = 0
     for _ in range(int(os.environ.get("SCAN3D_MUTATIONS", "60"))):
         data = bytearray(content)
         for _ in range(rng.integers(1, 4)):
-            at, length = int(len(data) * rng.random() ** 2), rng.choice([0, 1, 1, 4, 30, 9999])
+            at = int(len(data) * rng.random() ** 2)  # most often in the header
+            length = rng.choice([0, 1, 1, 4, 30, 9999])
             scrap = rng.bytes(1) if rng.random() < 0.4 else SCRAPS[rng.integers(len(SCRAPS))]
             data[at : at + length] = scrap
         path.write_bytes(data)
@@ -61,7 +64,8 @@ def test_depth(suffix, tmp_path):
 
 @pytest.mark.parametrize("bracket", [b"(", b")", b"{", b"}"])
 def test_an_array_header_with_a_lost_bracket(bracket, tmp_path):
-    np.save(path := tmp_path / "d.npy", np.ones((4, 6)))
+    path = tmp_path / "d.npy"
+    np.save(path, np.ones((4, 6)))
     path.write_bytes(path.read_bytes().replace(bracket, b" ", 1))
     with pytest.raises(scan3d.ReadError, match="not a sound NPY"):
         scan3d.read(path)

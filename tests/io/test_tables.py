@@ -23,9 +23,8 @@ SAVED_AGAIN = {
 
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 def test_a_manifest_saved_another_way_reads_the_same(form, tmp_path):
-    (tmp_path / "m.csv").write_bytes(
-        SAVED_AGAIN[form]("path,subject\nin/a.ply,007\nin/b.ply,Zoë\n").encode()
-    )
+    text = SAVED_AGAIN[form]("path,subject\nin/a.ply,007\nin/b.ply,Zoë\n")
+    (tmp_path / "m.csv").write_bytes(text.encode())
     assert [(i.path, i.subject) for i in scan3d.list_inputs([tmp_path / "m.csv"])] == [
         (tmp_path / "in/a.ply", "007"),
         (tmp_path / "in/b.ply", "Zoë"),
@@ -34,13 +33,11 @@ def test_a_manifest_saved_another_way_reads_the_same(form, tmp_path):
 
 @pytest.mark.parametrize("form", SAVED_AGAIN)
 def test_a_landmark_table_saved_another_way_reads_the_same(form, tmp_path):
-    (tmp_path / "l.csv").write_bytes(
-        SAVED_AGAIN[form]("name,x,y,z\nprn,1.5,-2,3\nen_r,4,5.5,6\n").encode()
-    )
-    assert {k: p.tolist() for k, p in scan3d.read_landmarks(tmp_path / "l.csv").items()} == {
-        "prn": [1.5, -2, 3],
-        "en_r": [4, 5.5, 6],
-    }
+    text = SAVED_AGAIN[form]("name,x,y,z\nprn,1.5,-2,3\nen_r,4,5.5,6\n")
+    (tmp_path / "l.csv").write_bytes(text.encode())
+    found = scan3d.read_landmarks(tmp_path / "l.csv")
+    points = {name: point.tolist() for name, point in found.items()}
+    assert points == {"prn": [1.5, -2, 3], "en_r": [4, 5.5, 6]}
 
 
 @pytest.mark.parametrize(
