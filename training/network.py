@@ -1,66 +1,122 @@
-"""Train a small fully connected network with AdamW."""
+"""A multilayer perceptron in JAX: its forward pass, its training with AdamW, and its file."""
 
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
+from pathlib import Path
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from threadpoolctl import threadpool_limits
+import optax
 
 from scan3d.core.arrays import Array
-from scan3d.model.head import DATA
 
-BATCH = 512
+BATCH_SIZE = 512
 LEARNING_RATE = 2e-3
+WARM_UP_SLOPE = 30  # the rate peaks after about a thirtieth of the steps
+WEIGHT_DECAY = 0.05
+MOMENTUM = 0.9  # Adam's beta 1: the gradient is averaged over about 10 steps
+SQUARE_MOMENTUM = 0.99  # Adam's beta 2: its square over about 100
+MEAN_STRIDE = 50  # every 50th example is enough to centre the features
 
-Loss = Callable[[Array, Array], tuple[Array, float]]  # answers, targets -> slope, a figure to watch
+Layers = list[tuple[jax.Array, jax.Array]]  # each layer's weights (in, out) and bias (out,)
+Loss = Callable[[jax.Array, jax.Array], jax.Array]  # outputs, targets -> a loss (n,) per example
+Metric = Callable[[jax.Array, jax.Array], jax.Array]  # outputs, targets -> one figure to print
 
 
-def gather(examples: Callable[[int], tuple[Array, Array]], count: int) -> tuple[Array, Array]:
-    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        features, targets = zip(*pool.map(examples, range(count), chunksize=50))
-    return np.concatenate(features), np.concatenate(targets)
+def forward(layers: Layers, features: jax.Array) -> jax.Array:
+    """The outputs (n, k) for features (n, d). Hidden layers are ReLU, and the last is linear."""
+    *hidden, (last_weights, last_bias) = layers
+    for weights, bias in hidden:
+        features = jax.nn.relu(features @ weights + bias)
+    return features @ last_weights + last_bias
+
+
+def initial_layers(widths: tuple[int, ...], rng: np.random.Generator) -> Layers:
+    """LeCun's initialisation: weights of variance 1 / inputs. `widths` starts with the input's."""
+    layers = []
+    for inputs, outputs in pairwise(widths):
+        weights = rng.normal(0, np.sqrt(1 / inputs), (inputs, outputs))
+        layers.append((jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32)))
+    return layers
+
+
+def adamw(total_steps: int) -> optax.GradientTransformation:
+    """AdamW (Loshchilov and Hutter 2019), with a linear warm-up and a linear decay to zero."""
+
+    def learning_rate(step: jax.Array) -> jax.Array:
+        progress = step / total_steps
+        return LEARNING_RATE * jnp.minimum(WARM_UP_SLOPE * progress, 1 - progress)
+
+    return optax.adamw(
+        learning_rate, MOMENTUM, SQUARE_MOMENTUM, eps=0, eps_root=1e-12, weight_decay=WEIGHT_DECAY
+    )
 
 
 def train(
-    name: str, features: Array, targets: Array, widths: tuple[int, ...], epochs: int, loss: Loss
-) -> None:
-    """Write scan3d/model/data/<name>.npz. The last of `widths` is the number of answers."""
+    features: Array,
+    targets: Array,
+    *,
+    widths: tuple[int, ...],
+    epochs: int,
+    loss: Loss,
+    metrics: dict[str, Metric],
+) -> Layers:
+    """Minimise the sum of loss(forward(layers, features), targets) over shuffled batches.
+
+    `features` is (n, d) and `targets` (n, t). The last of `widths` is the number of outputs.
+    After each epoch, the mean of the loss and of each of `metrics` is printed.
+    """
+    batch_count = len(features) // BATCH_SIZE
+    if not batch_count:
+        raise ValueError(f"{len(features)} examples do not fill one batch of {BATCH_SIZE}")
     rng = np.random.default_rng(0)
-    layers = []
-    for before, after in pairwise((features.shape[1], *widths)):
-        weights = rng.normal(0, np.sqrt(1 / before), (before, after))
-        layers += [weights.astype(np.float32), np.zeros(after, np.float32)]
-    centre = features[::50].mean(0, dtype=np.float32)
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    batches = len(features) // BATCH
+    layers = initial_layers((features.shape[1], *widths), rng)
+    centre = features[::MEAN_STRIDE].mean(0, dtype=np.float32)
+    optimiser = adamw(epochs * batch_count)
+    state = optimiser.init(layers)
+    step = _compiled_step(optimiser, loss, metrics)
+
     for epoch in range(epochs):
-        figures = []
-        for i, batch in enumerate(
-            rng.permutation(len(features))[: batches * BATCH].reshape(-1, BATCH)
-        ):
-            progress = (epoch + i / batches) / epochs
-            rate = LEARNING_RATE * min(30 * progress, 1 - progress)
-            slopes, figure = _gradients(layers, features[batch] - centre, targets[batch], loss)
-            figures.append(figure)
-            for layer, slope, mean, square in zip(layers, slopes, means, squares):
-                mean += 0.1 * (slope - mean)
-                square += 0.01 * (slope * slope + 1e-12 - square)
-                layer -= rate * (mean / np.sqrt(square) + 0.05 * layer)
-        print(f"epoch {epoch}: {np.mean(figures):.3f}", flush=True)
-    layers[1] -= centre @ layers[0]
-    np.savez_compressed(DATA / f"{name}.npz", *(layer.astype(np.float16) for layer in layers))
+        shuffled = rng.permutation(len(features))[: batch_count * BATCH_SIZE]
+        history = []
+        for batch in shuffled.reshape(batch_count, BATCH_SIZE):
+            layers, state, figures = step(layers, state, features[batch] - centre, targets[batch])
+            history.append(figures)
+        means = zip(["loss", *metrics], np.mean(history, axis=0))
+        summary = ", ".join(f"{name} {mean:.3f}" for name, mean in means)
+        print(f"epoch {epoch}: {summary}", flush=True)
+
+    # The first bias takes over the centring, so that the network works on raw features.
+    (weights, bias), *later_layers = layers
+    return [(weights, bias - centre @ weights), *later_layers]
 
 
-def _gradients(
-    layers: list[Array], features: Array, targets: Array, loss: Loss
-) -> tuple[list[Array], float]:
-    values = [features]
-    for weights, bias in zip(layers[:-2:2], layers[1:-2:2]):
-        values.append(np.maximum(values[-1] @ weights + bias, 0))
-    slope, figure = loss(values[-1] @ layers[-2] + layers[-1], targets)
-    slopes = []
-    for value, weights in zip(values[::-1], layers[-2::-2]):
-        slopes += [slope.sum(0), value.T @ slope]
-        slope = slope @ weights.T * (value > 0) if value is not features else slope
-    return slopes[::-1], figure
+def save(path: Path, layers: Layers) -> None:
+    """Write what `scan3d.model.networks` reads: weights, bias, weights, ... in half precision."""
+    arrays = [np.asarray(array, np.float16) for layer in layers for array in layer]
+    with path.open("wb") as file:
+        np.savez_compressed(file, *arrays)
+
+
+def _compiled_step(
+    optimiser: optax.GradientTransformation, loss: Loss, metrics: dict[str, Metric]
+) -> Callable[..., tuple[Layers, optax.OptState, jax.Array]]:
+    """One update on one batch, which also gives the batch's mean loss and its metrics."""
+
+    def objective(
+        layers: Layers, features: jax.Array, targets: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        outputs = forward(layers, features)
+        losses = loss(outputs, targets)
+        figures = [losses.mean(), *(metric(outputs, targets) for metric in metrics.values())]
+        return losses.sum(), jnp.stack(figures)
+
+    def step(
+        layers: Layers, state: optax.OptState, features: jax.Array, targets: jax.Array
+    ) -> tuple[Layers, optax.OptState, jax.Array]:
+        gradient, figures = jax.grad(objective, has_aux=True)(layers, features, targets)
+        updates, state = optimiser.update(gradient, state, layers)
+        return optax.apply_updates(layers, updates), state, figures
+
+    return jax.jit(step)
