@@ -4,11 +4,12 @@ python training/copy_mediapipe.py WHEEL     # from: pip download --no-deps media
 """
 
 import sys
+from pathlib import PurePosixPath
 from zipfile import ZipFile
 
 from scan3d.model.head import DATA
 
-FILES = (
+MEMBERS = (
     "mediapipe/modules/face_detection/face_detection_short_range.tflite",
     "mediapipe/modules/face_landmark/face_landmark.tflite",
     "mediapipe-0.10.21.dist-info/LICENSE",
@@ -16,5 +17,6 @@ FILES = (
 
 if __name__ == "__main__":
     with ZipFile(sys.argv[1]) as wheel:
-        for inside in FILES:
-            (DATA / "mediapipe" / inside.rpartition("/")[2]).write_bytes(wheel.read(inside))
+        for member in MEMBERS:
+            destination = DATA / "mediapipe" / PurePosixPath(member).name
+            destination.write_bytes(wheel.read(member))
