@@ -13,7 +13,7 @@ from common import labelled_set, print_row, timed
 
 import scan3d
 from scan3d.core.pose import dot, transformed
-from scan3d.model.head import default_model
+from scan3d.model.head_file import default_model
 from scan3d.surface import cylinder
 from scan3d.surface.normals import plane_normals
 from scan3d.surface.tree import build_tree, nearest

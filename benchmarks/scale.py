@@ -1,4 +1,4 @@
-"""Very large galleries and meshes. All but the probes' own codes are drawn from the model.
+"""Very large galleries and meshes. All but the probes' own codes are drawn at random.
 
 python benchmarks/scale.py [SET]
 """
@@ -12,124 +12,118 @@ import numpy as np
 from common import command, labelled_set, print_row, timed
 
 import scan3d
-from scan3d.gallery.decision import threshold
 from scan3d.gallery.duplicates import close_pairs
-from scan3d.methods.base import Tools
-from scan3d.methods.shape import CODE, QUERY, search
-from scan3d.surface.topology import split_edges
+from scan3d.gallery.templates import TemplateSet, put_templates
+from scan3d.matchers.shape import Shape
+from scan3d.model.models import load_models
+from scan3d.scoring.calibration import Basis, strangers_of
+from scan3d.scoring.decision import threshold
+from scan3d.surface.topology import split_edges, with_midpoints
 
-TOOLS = Tools(scan3d.Settings())
 PROBES = 200
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
+PLANTED = 100  # pairs of one person's codes
+
+
+def faces_of(items: object) -> list[tuple[str, scan3d.Face]]:
+    results = scan3d.process_all(items, workers=None)
+    return [(item.subject, face) for item, face in results if isinstance(face, scan3d.Face)]
 
 
 def searches(folder: Path) -> np.ndarray:
     """The first pass alone: drawn codes have no surface for the second."""
-    known = {
-        item.subject: CODE.of(face.aligned, TOOLS)
-        for item, face in scan3d.process_all(folder / "gallery.csv", workers=None)
-        if isinstance(face, scan3d.Face)
-    }
-    asked = [
-        item for item in scan3d.list_inputs([folder / "probes.csv"]) if item.condition != "photo"
-    ]
+    known = {subject: face.code() for subject, face in faces_of(folder / "gallery.csv")}
+    asked = [i for i in scan3d.list_inputs([folder / "probes.csv"]) if i.condition != "photo"]
     asked = asked[:: 1 + len(asked) // PROBES]
-    queries = [
-        (item.subject, QUERY.of(face.aligned, TOOLS))
-        for item, face in scan3d.process_all(asked, workers=None)
-        if isinstance(face, scan3d.Face)
-    ]
-    own = np.array([*known.values()])
-    codes = np.random.default_rng(0).standard_normal((SIZES[-1], own.shape[1]), np.float32)
-    codes *= own.std(0)
-    codes += own.mean(0)
-    codes[: len(own)] = own
-    mean, spread = TOOLS.trained.calibration["shape/scan-scan"]
-    best = []
-    for subject, query in queries:
-        scores = search(query, codes)
-        best.append(
-            [
-                (
-                    [*known, None][min(scores[:size].argmax(), len(known))] == subject,
-                    (scores[:size].max() - mean) / spread,
-                )
-                for size in SIZES
-            ]
-        )
-    right, top = np.transpose(best, (2, 1, 0))
+    queries = [(subject, Shape().query(face)) for subject, face in faces_of(asked)]
+    real = np.array([*known.values()])
+    codes = np.random.default_rng(0).standard_normal((SIZES[-1], real.shape[1]), np.float32)
+    codes *= real.std(0)
+    codes += real.mean(0)
+    codes[: len(real)] = real
+
+    names = [*known]
+    strangers = strangers_of(Shape(), "scan-scan", load_models())
+    is_right = np.zeros((len(SIZES), len(queries)), bool)
+    top_scores = np.zeros(is_right.shape)
+    for column, (subject, query) in enumerate(queries):
+        scores = (Shape().compare(query, codes) - strangers.mean) / strangers.spread
+        for row, size in enumerate(SIZES):
+            best = scores[:size].argmax()
+            is_right[row, column] = best < len(names) and names[best] == subject
+            top_scores[row, column] = scores[best]
+
     enrolled = np.array([subject in known for subject, _ in queries])
-    print_row(
-        [
-            "Faces",
-            "ms a probe",
-            "MB",
-            f"rank-1 of {enrolled.sum()}, %",
-            f"false names of {len(queries)}, %",
-        ],
-        header=True,
-    )
-    for size, first, score in zip(SIZES, right, top):
-        seconds = timed(lambda size=size: search(queries[0][1], codes[:size]).argmax())[0]
-        false = (score >= threshold(0.01, size, "scan")) & (first == 0)
-        print_row(
-            [
-                f"{size:,}",
-                f"{1000 * seconds:.1f}",
-                codes[:size].nbytes >> 20,
-                f"{100 * first[enrolled].mean():.1f}",
-                f"{100 * false.mean():.1f}",
-            ]
-        )
+    figures = [f"rank-1 of {enrolled.sum()}, %", f"false names of {len(queries)}, %"]
+    print_row(["Faces", "ms a probe", "MB", *figures], header=True)
+    for size, right, top in zip(SIZES, is_right, top_scores):
+        some = codes[:size]
+        seconds, _ = timed(lambda some=some: Shape().compare(queries[0][1], some).argmax())
+        false_names = (top >= threshold(0.01, size, Basis.SHAPES)) & ~right
+        rates = [f"{100 * share:.1f}" for share in (right[enrolled].mean(), false_names.mean())]
+        print_row([f"{size:,}", f"{1000 * seconds:.1f}", some.nbytes >> 20, *rates])
     return codes
+
+
+def duplicates(codes: np.ndarray) -> None:
+    some = codes[:100_000].copy()
+    originals = np.arange(PLANTED)
+    some[-PLANTED:] = some[originals] + 0.4 * (some[originals + PLANTED] - some.mean(0))
+    seconds, pairs = timed(lambda: close_pairs(some, np.arange(len(some))), 1)
+    found = sum(second - first == len(some) - PLANTED for first, second in pairs)
+    print(
+        f"All pairs of {len(some):,}: {seconds:.0f} s; {len(pairs)} go to the second pass, "
+        f"with {found} of {PLANTED} planted ones"
+    )
 
 
 def large_gallery(codes: np.ndarray, scratch: Path) -> None:
     """Faces with codes but no surface, in a real gallery file."""
+    path = scratch / "large"
     face = scan3d.process(scan3d.simulate(0).scan)
-    with scan3d.Gallery(scratch / "large") as gallery:
+    numbers = range(2, len(codes) + 2)
+    with scan3d.Gallery(path) as gallery:
         gallery.enroll("first", face)
-        with gallery._store.transaction() as db:
-            db.executemany(
-                "INSERT INTO faces VALUES (?, ?, '', 1, 0)",
-                ((i + 2, f"s{i}") for i in range(len(codes))),
-            )
-            db.executemany(
-                "INSERT INTO descriptors VALUES (?, ?, ?)",
-                ((CODE.key(TOOLS), i + 2, row.tobytes()) for i, row in enumerate(codes)),
-            )
+        with gallery.store.database.transaction() as connection:
+            rows = ((number, f"s{number}") for number in numbers)
+            connection.executemany("INSERT INTO faces VALUES (?, ?, '', 1, 0)", rows)
+            templates = {number: code.tobytes() for number, code in zip(numbers, codes)}
+            put_templates(connection, TemplateSet.of(Shape(), face.models, codes[0]), templates)
 
     def add() -> None:
-        with scan3d.Gallery(scratch / "large") as gallery:
+        with scan3d.Gallery(path) as gallery:
             gallery.enroll("second", face)
 
-    print(
-        f"Opening a gallery of {len(codes):,} and adding a face: {1000 * timed(add, 1)[0]:.0f} ms"
-    )
-    with scan3d.Gallery(scratch / "large") as gallery:
-        print(
-            "Reading its codes, once: "
-            f"{timed(lambda: gallery._faces.refresh().rows(CODE), 1)[0]:.1f} s"
-        )
+    seconds, _ = timed(add, 1)
+    print(f"Opening a gallery of {len(codes):,} and adding a face: {1000 * seconds:.0f} ms")
+    with scan3d.Gallery(path) as gallery:
+        seconds, _ = timed(lambda: gallery._faces.refresh().templates(Shape()), 1)
+    print(f"Reading its codes, once: {seconds:.1f} s")
 
 
 def large_meshes(scratch: Path) -> None:
     mesh = scan3d.triangulate(scan3d.simulate(0, scan3d.Sitting(noise=0.05)).scan)
-    points, triangles = mesh.points, mesh.triangles
+    points = mesh.points
+    triangles = mesh.triangles
+    path = scratch / "large.ply"
     while len(triangles) < 5_000_000:
         triangles, ends = split_edges(triangles, len(points))
-        points = np.vstack([points, points[ends].mean(1)])
-        if len(triangles) > 400_000:
-            scan3d.write(scratch / "large.ply", scan3d.Mesh(points, triangles))
-            seconds = command("process", scratch / "large.ply", "--out", scratch / "out")[0]
-            tracemalloc.start()
-            scan3d.process(scratch / "large.ply")
-            print(
-                f"`process` of {len(triangles):,} triangles: {seconds:.1f} s, "
-                f"{tracemalloc.get_traced_memory()[1] >> 20} MB of arrays",
-                flush=True,
-            )
-            tracemalloc.stop()
+        points = with_midpoints(points, ends)
+        if len(triangles) < 400_000:
+            continue
+        scan3d.write(path, scan3d.Mesh(points, triangles))
+        seconds, _ = command("process", path, "--out", scratch / "out")
+        gallery = scratch / f"{len(triangles)}.gallery"
+        enrolling, _ = command("enroll", gallery, path)
+        tracemalloc.start()
+        scan3d.process(path)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"{len(triangles):,} triangles: `process` {seconds:.1f} s, {peak >> 20} MB of arrays; "
+            f"`enroll` {enrolling:.1f} s, {gallery.stat().st_size / 1e6:.2f} MB of gallery",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -139,14 +133,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         codes = searches(labelled_set(parser.parse_args().set, Path(scratch), 100, 25))
-        some = codes[:100_000].copy()
-        some[-100:] = some[200:300] + 0.4 * (some[300:400] - some.mean(0))
-        seconds, pairs = timed(lambda: close_pairs(some, np.arange(len(some))), 1)
-        planted = sum(b - a == len(some) - 300 for a, b in pairs)
-        print(
-            f"All pairs of 100,000: {seconds:.0f} s; {len(pairs)} go to the second pass, "
-            f"with {planted} of 100 planted ones"
-        )
+        duplicates(codes)
         large_gallery(codes, Path(scratch))
         del codes
         large_meshes(Path(scratch))

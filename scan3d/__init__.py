@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "core.errors": "Scan3dError ReadError NoFaceError NotComparableError GalleryError",
+    "core.errors": "Scan3dError ReadError NoFaceError NotComparableError GalleryError MatcherError",
     "core.camera": "Camera",
     "core.photo": "Photo",
     "core.scan": "Scan Cloud Mesh RangeImage",
@@ -18,16 +18,18 @@ _HOMES = {
     "clean.holes": "fill_holes",
     "surface.procrustes": "procrustes",
     "surface.conversions": "as_scan",
-    "methods.walkthroughs": "walkthroughs",
+    "features.walkthroughs": "walkthroughs",
     "simulation.scans": "Sitting simulate",
     "simulation.photos": "simulate_photo",
     "api.stages": "write remove_spikes smooth denoise triangulate normals icp curvature "
     "crest_lines Geodesics geodesic_distances map_texture to_trimesh to_open3d to_pyvista",
-    "api.face": "Face process process_all faces_in",
+    "api.face": "Face",
+    "api.processing": "process process_all faces_in",
+    "matchers.protocol": "Matcher",
     "api.results": "compare",
     "api.gallery": "Gallery",
     "api.modelling": "fuse reconstruct frontalize ExpressionClassifier",
-    "api.studies": "evaluate train",
+    "api.studies": "evaluate train calibrate check_matcher",
     "api.samples": "sample_scans",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -10,10 +10,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
 from typing import Any, TypeVar
+
+import cloudpickle
 
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import Scan3dError, require
@@ -25,6 +27,9 @@ Result = TypeVar("Result")
 AHEAD = 6  # inputs in hand for each worker: enough to keep it busy, and a bound on memory
 WORTH_A_WORKER = 6  # inputs; starting one takes about as long as these do
 WINDOWS_WORKERS = 61  # it cannot wait on more
+GARBAGE_THRESHOLD = 100_000  # importing numba makes many objects, and none is garbage
+SCHEDULER_WAIT = 10  # seconds
+WORKER_WAIT = 60
 THREAD_LIMITS = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -48,29 +53,45 @@ def run_batch(
     if workers is not None and not (isinstance(workers, int) and workers >= 0):
         raise Scan3dError(f"workers must be a whole number from 0, or None, not {workers!r}")
     if scheduler:
-        return _in_order(partial(_cluster, scheduler), job, items)
+        return _in_order(partial(_cluster, scheduler), _pickled(job), items)
     if workers is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        workers = min(cores or 1, 1 + len(items) // WORTH_A_WORKER)
+        workers = min(_cores(), 1 + len(items) // WORTH_A_WORKER)
     if workers == 0 or len(items) < 2:
         return (_guarded(job, item) for item in items)
     if sys.platform == "win32":
         workers = min(workers, WINDOWS_WORKERS)
-    return _in_order(partial(_processes, workers), job, items)
+    return _in_order(partial(_processes, workers), _pickled(job), items)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _pickled(job: Callable[[Item], Result]) -> bytes:
+    """With the code of any matcher from a notebook or a script, which a worker cannot import."""
+    try:
+        return cloudpickle.dumps(job)
+    except Exception as error:
+        raise Scan3dError(
+            f"the job cannot be sent to worker processes ({error}); "
+            "let its matcher hold only what can be pickled, or use 0 workers"
+        ) from error
 
 
 def _in_order(
     start: Callable[[], AbstractContextManager[tuple[Executor, int]]],
-    job: Callable[[Item], Result],
-    items: Sequence[Item],
-) -> Iterator[Result | Scan3dError]:
-    done, alone_until = 0, 0
+    job: bytes,
+    items: Sequence[Any],
+) -> Iterator[Any]:
+    done = 0
+    alone_until = 0  # after a worker dies, inputs go one at a time, to learn which one killed it
     while done < len(items):
         with start() as (executor, workers):
             running: deque[Future] = deque()
             try:
                 while done < len(items):
-                    # After a worker dies, inputs go one at a time, to learn which one killed it.
                     ahead = 1 if done < alone_until else AHEAD * workers
                     for item in items[done + len(running) : done + ahead]:
                         running.append(executor.submit(_in_worker, job, item))
@@ -79,7 +100,7 @@ def _in_order(
                     yield result
                     done += 1
             except Exception as error:
-                if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
+                if not _is_death(error):
                     raise
                 if done < alone_until:
                     yield Scan3dError(
@@ -91,12 +112,25 @@ def _in_order(
                     alone_until = done + AHEAD * workers
 
 
-def _in_worker(
-    job: Callable[[Item], Result], item: Item
-) -> tuple[Result | Scan3dError, list[Path]]:
+def _is_death(error: Exception) -> bool:
+    # Dask's error is known by its name, so that Dask need not be installed.
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+
+
+def _in_worker(job: bytes, item: Any) -> tuple[Any, list[Path]]:
     """The result, and the files that it took, which the caller's outputs must not replace."""
     with tracking_reads() as reads:
-        return _guarded(job, item), [*reads.values()]
+        return _guarded(_unpickled(job), item), [*reads.values()]
+
+
+@lru_cache(maxsize=1)
+def _unpickled(job: bytes) -> Callable[[Any], Any]:
+    try:
+        return cloudpickle.loads(job)
+    except (ImportError, AttributeError) as error:
+        raise Scan3dError(
+            f"a worker cannot load the job ({error}); install the same packages there"
+        ) from error
 
 
 def _guarded(job: Callable[[Item], Result], item: Item) -> Result | Scan3dError:
@@ -155,7 +189,7 @@ def _become_worker() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    gc.set_threshold(100_000)
+    gc.set_threshold(GARBAGE_THRESHOLD)
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
@@ -164,8 +198,8 @@ def _become_worker() -> None:
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     distributed = require("distributed", "cluster")
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-        client.wait_for_workers(1, timeout=60)
+        client = distributed.Client(address, timeout=SCHEDULER_WAIT, set_as_default=False)
+        client.wait_for_workers(1, timeout=WORKER_WAIT)
     except (OSError, ValueError) as error:
         raise Scan3dError(
             f"{address}: no Dask scheduler with workers answers ({error}); start them"

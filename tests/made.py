@@ -1,9 +1,12 @@
 """Surfaces with known answers, and simulated people. Each is made once."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import trimesh
@@ -103,3 +106,19 @@ def run(*words, **options):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path)) as file, file:
+        return file.execute(statement).fetchall()
+
+
+def traces(path, face):
+    """A telling piece of each blob that a gallery holds of a face, as it lies in the file."""
+    content = Path(path).read_bytes()
+    blobs = []
+    for (table,) in sql(path, "SELECT name FROM sqlite_master WHERE sql LIKE '%BLOB%'"):
+        for row in sql(path, f"SELECT * FROM {table} WHERE face = {face}"):
+            blobs += [cell for cell in row if isinstance(cell, bytes)]
+    pieces = [blob[len(blob) // 2 :][start : start + 40] for blob in blobs for start in (0, 40)]
+    return [piece for piece in pieces if len({*piece}) > 20 and piece in content]

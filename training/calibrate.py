@@ -1,4 +1,4 @@
-"""Measure how strangers score by each method, on simulated scans and photos alone.
+"""Measure how strangers score by each matcher, on simulated scans and photos alone.
 
     python training/calibrate.py
 
@@ -6,114 +6,109 @@ Writes the stripes' covariances, then calibration.json.
 """
 
 import json
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
-from scan3d.api.sources import align
+import scan3d
 from scan3d.batch import run_batch
 from scan3d.core.arrays import Array
-from scan3d.core.errors import Scan3dError
-from scan3d.core.face import AlignedFace
-from scan3d.core.settings import Settings
-from scan3d.methods.base import Faces, Tools
-from scan3d.methods.stripes import GRAPH
-from scan3d.methods.table import (
-    LEARNERS,
-    PHOTO_METHODS,
-    PICTURE_METHODS,
-    SURFACE_METHODS,
-    pairing,
-    raw_scores,
-)
+from scan3d.matchers.protocol import pairing
+from scan3d.matchers.references import FaceList
+from scan3d.matchers.registry import SINGLE
+from scan3d.matchers.running import raw_scores
+from scan3d.matchers.shape import Shape
+from scan3d.matchers.stripes import StripeGraphs
 from scan3d.model.head import DATA
-from scan3d.simulation.photos import simulate_photo
-from scan3d.simulation.scans import simulate
+from scan3d.scoring.calibration import BY_COHORT, TABLE, Strangers
 from scan3d.simulation.sets import sitting_for
 
-FIRST_PERSON = 4_000_000  # clear of the people in tests and sample scans
-TOOLS = Tools(Settings())
-STRIPE_PEOPLE, STRIPE_AXES = 260, 110
+# The numbers of made-up people, clear of each other and of those in tests and sample scans.
+FIRST_PERSON = 4_000_000
+FIRST_ENROLLED = 1000
+FIRST_STRANGER = 2000
+
+STRIPE_PEOPLE = 260
+STRIPE_AXES = 110  # of each covariance; so many people can show no more
 STRIPE_FLOOR = 0.3  # of each index's variance; real faces vary in ways that made-up ones do not
-ENROLLED, STRANGERS = 60, 100
+STRIPE_SITTINGS = ("neutral", "expression", "expression", "stranger")
+ENROLLED = 60
+STRANGERS = 100
 CONDITIONS = ("neutral", "expression", "turned", "profile", "occluded", "consumer")
-TAIL = 0.995, 2.576  # a quantile, and the standard deviations that it lies at
+
+MATCHERS = [Shape(), *(matcher for matchers in SINGLE.values() for matcher in matchers)]
+# Two scans in colour differ by their sensors' light, which the simulator leaves out.
+LEFT_UNCALIBRATED = "appearance/scan-scan"
 
 
-def captured(person: int, condition: str, day: int) -> AlignedFace:
+def made_up(person: int, condition: str, day: int) -> scan3d.Face:
     sitting = sitting_for(condition, np.random.default_rng([person, day]))
     if condition == "photo":
-        return align(simulate_photo(FIRST_PERSON + person, sitting, seed=day).photo, TOOLS)[0]
-    return replace(
-        align(simulate(FIRST_PERSON + person, sitting, seed=day).scan, TOOLS)[0], surface=None
-    )
+        return scan3d.process(scan3d.simulate_photo(FIRST_PERSON + person, sitting, seed=day).photo)
+    return scan3d.process(scan3d.simulate(FIRST_PERSON + person, sitting, seed=day).scan)
 
 
-def graphs(person: int) -> list[Array]:
-    return [
-        GRAPH.of(captured(person, condition, day), TOOLS)
-        for day, condition in enumerate(("neutral", "expression", "expression", "stranger"))
-    ]
+def graphs_of(person: int) -> list[Array]:
+    faces = [made_up(person, condition, day) for day, condition in enumerate(STRIPE_SITTINGS)]
+    return [StripeGraphs().template(face) for face in faces]
 
 
 def write_stripes() -> None:
-    table = np.array(
-        [g for g in run_batch(graphs, range(STRIPE_PEOPLE)) if not isinstance(g, Scan3dError)]
-    )
-    within = np.nan_to_num(table[:, 1:] - table[:, :1]).reshape(-1, table.shape[2])
-    between = np.nan_to_num(table[:, 0] - np.nanmean(table[:, 0], 0)) * np.sqrt(2)
+    graphs = np.array(succeeded(run_batch(graphs_of, range(STRIPE_PEOPLE))))
+    neutral = graphs[:, 0]
+    within = np.nan_to_num(graphs[:, 1:] - neutral[:, None]).reshape(-1, graphs.shape[2])
+    # The difference of two people varies twice as much as one does about the mean.
+    between = np.nan_to_num(neutral - np.nanmean(neutral, 0)) * np.sqrt(2)
     floor = STRIPE_FLOOR * within.var(0) + 1e-6
 
     def factors(rows: Array) -> Array:
         _, sizes, axes = np.linalg.svd(rows / np.sqrt(floor * len(rows)), full_matrices=False)
-        return ((axes * sizes[:, None])[:STRIPE_AXES] * np.sqrt(floor)).astype(np.float16)
+        leading = (axes * sizes[:, None])[:STRIPE_AXES]
+        return (leading * np.sqrt(floor)).astype(np.float16)
 
-    np.savez_compressed(
-        DATA / "stripes.npz", within=factors(within), between=factors(between), floor=floor
-    )
+    arrays = {"within": factors(within), "between": factors(between), "floor": floor}
+    np.savez_compressed(DATA / "stripes.npz", **arrays)
 
 
 @cache
-def gallery(condition: str) -> Faces:
-    return Faces(
-        TOOLS, [captured(1000 + i, condition, 0) for i in range(ENROLLED)], [""] * ENROLLED
-    )
+def gallery(condition: str) -> FaceList:
+    return FaceList([made_up(FIRST_ENROLLED + i, condition, 0) for i in range(ENROLLED)])
 
 
 def stranger_scores(number: int) -> dict[str, Array]:
-    scan, photo = (
-        captured(2000 + number, CONDITIONS[number % len(CONDITIONS)], 0),
-        captured(2000 + number, "photo", 0),
-    )
-    classic = [method for method in PICTURE_METHODS if method not in LEARNERS]
-    by_photo = [method for method in PHOTO_METHODS if method != "embedding"]
-    trials = [(method, scan, "neutral") for method in ("shape", *SURFACE_METHODS, *classic)]
-    trials += [(method, photo, "neutral") for method in (*by_photo, *classic)]
-    trials += [(method, photo, "photo") for method in ("appearance", *classic)] + [
-        ("appearance", scan, "photo")
-    ]
-    return {
-        pairing(method, probe.metric, known != "photo"): raw_scores(method, probe, gallery(known))
-        for method, probe, known in trials
-    }
+    """By "matcher/pairing"."""
+    scan = made_up(FIRST_STRANGER + number, CONDITIONS[number % len(CONDITIONS)], 0)
+    photo = made_up(FIRST_STRANGER + number, "photo", 0)
+    found = {}
+    for matcher in MATCHERS:
+        for probe in scan, photo:
+            for references in gallery("neutral"), gallery("photo"):
+                key = f"{matcher.name}/{pairing(probe.metric, references.metric[0])}"
+                if matcher.name in BY_COHORT or key == LEFT_UNCALIBRATED:
+                    continue
+                scores = raw_scores(matcher, probe, references)
+                if np.isfinite(scores).any():
+                    found[key] = scores
+    return found
 
 
 def write_calibration() -> None:
-    rows = [
-        row
-        for row in run_batch(stranger_scores, range(STRANGERS))
-        if not isinstance(row, Scan3dError)
-    ]
-    calibration = {}
-    for key in sorted(rows[0]):
-        # Only the upper tail ever meets a threshold, so that is what the spread is taken from.
-        middle, high = np.nanquantile([row[key] for row in rows], (0.5, TAIL[0]))
-        calibration[key] = [round(middle, 4), round((high - middle) / TAIL[1], 4)]
-    lines = ",\n".join(
-        f" {json.dumps(key)}: {json.dumps(pair)}" for key, pair in calibration.items()
-    )
-    (DATA / "calibration.json").write_text(f"{{\n{lines}\n}}\n")
+    scores = defaultdict(list)
+    for found in succeeded(run_batch(stranger_scores, range(STRANGERS))):
+        for key, row in found.items():
+            scores[key].append(row)
+    scores["shading/scan-photo"] = scores["shading/photo-scan"]  # the same fit, either way round
+    lines = []
+    for key in sorted(scores):
+        strangers = np.round(Strangers.measured(np.array(scores[key])), 4).tolist()
+        lines.append(f" {json.dumps(key)}: {json.dumps(strangers)}")
+    TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def succeeded(results: Iterable) -> list:
+    return [result for result in results if not isinstance(result, scan3d.Scan3dError)]
 
 
 if __name__ == "__main__":

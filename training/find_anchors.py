@@ -11,12 +11,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.model.head import DATA, HeadModel, default_model
+from scan3d.model.head import DATA, HeadModel
+from scan3d.model.head_file import default_model
 from scan3d.photo.detector import find_faces
 from scan3d.photo.networks import Pyramid
 from scan3d.simulation.photos import SimulatedPhoto, simulate_photo
 from scan3d.simulation.scans import Sitting
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 from scan3d.surface.topology import split_edges
 
 FIRST_PERSON = 3_000_000  # clear of the people in tests and sample scans
@@ -57,7 +58,7 @@ def rough_places(model: HeadModel) -> Array:
     subdivided_mean = np.vstack([model.mean, model.mean[edges].mean(1)])
     places = []
     for truth, pixels in detections(FRONTAL_PEOPLE, FRONTAL_YAW_SPREAD):
-        raster = photograph(truth.head.points, truth.head.triangles, truth.camera)
+        raster = rasterise_perspective(truth.head.points, truth.head.triangles, truth.camera)
         columns, rows = pixels.round().astype(int).clip(0, len(raster.seen) - 1).T
         under_points = raster.interpolate(subdivided_mean)[rows, columns]
         places.append(np.where(raster.seen[rows, columns, None], under_points, np.nan))

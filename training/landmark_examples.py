@@ -12,7 +12,7 @@ from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
 from scan3d.core.pose import transformed
 from scan3d.model.expressions import EXPRESSIONS
-from scan3d.model.head import default_model
+from scan3d.model.head_file import default_model
 from scan3d.scan.landmark_regressor import REGRESSED, SIDES, STEP_UNIT, features, relief_layers
 from scan3d.simulation.scans import Sitting, simulate
 from scan3d.simulation.sensors import Sensor

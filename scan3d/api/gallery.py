@@ -2,32 +2,41 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from scan3d.api.face import Face
+from scan3d.api.face import Face, packed_capture, with_capture
+from scan3d.api.processing import faces_of
 from scan3d.api.results import Search
-from scan3d.api.sources import Config, Source, align, settings_from
+from scan3d.api.settings import Choice, Config, searcher_for, settings_from
+from scan3d.api.sources import Source
+from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import GalleryError, NoFaceError, about
-from scan3d.core.face import AlignedFace
-from scan3d.gallery import decision
-from scan3d.gallery.decision import Verification
+from scan3d.core.names import subject_name
+from scan3d.features.base import BaseFace
+from scan3d.gallery.database import Database
 from scan3d.gallery.duplicates import Duplicate, find_duplicates
-from scan3d.gallery.enrolment import Enrolment, enrol, is_verified, subject_name
+from scan3d.gallery.enrolment import Enrolment, Registrar
 from scan3d.gallery.export import export
+from scan3d.gallery.reprocessing import Reprocessed, reprocess
 from scan3d.gallery.store import Entry, Store
 from scan3d.gallery.stored import FaceGoneError, StoredFaces
 from scan3d.io.files import as_path
-from scan3d.methods.base import Tools
-from scan3d.methods.table import LEARNERS, check_method
+from scan3d.matchers.registry import method_name
+from scan3d.model.models import Models, load_models
+from scan3d.scoring.answers import Verification
+from scan3d.scoring.decision import Policy
 
 Result = TypeVar("Result")
 
-RETRIES = 5
+RETRIES = 5  # each needs another process to remove a face at just that moment
+LARGEST_NUMBER = 2**63 - 1  # SQLite's
 
 
 @dataclass(frozen=True)
@@ -44,15 +53,26 @@ class Appearance:
 
 
 class Gallery:
-    """One SQLite file of enrolled faces, made if it is new. Keywords change single settings."""
+    """One SQLite file of enrolled faces, made if it is new. Keywords change single settings.
+
+    The examples below start from this gallery:
+
+    >>> samples = scan3d.sample_scans()
+    >>> with scan3d.Gallery("new.gallery") as gallery:
+    ...     for item in scan3d.list_inputs([samples / "gallery.csv"]):
+    ...         _ = gallery.enroll(item.subject, item)
+    ...     len(gallery), "s0000" in gallery
+    (6, True)
+    """
 
     def __init__(
         self, path: str | Path, settings: Config = None, *, create: bool = True, **changes: Any
     ) -> None:
-        self.tools = Tools(settings_from(settings, **changes))
-        check_method(self.tools.settings.method)
-        self._store = Store(as_path(path), create=create)
-        self._faces, self._lock = StoredFaces(self._store, self.tools), threading.RLock()
+        self.settings = settings_from(settings, **changes)
+        method_name(self.settings.method)  # a wrong one is refused before a file is made
+        self.path = as_path(path)
+        self.store = Store(Database(self.path, create=create))
+        self._lock = threading.RLock()
 
     def enroll(
         self, subject: str, source: Source, *, force: bool = False, must_verify: bool = False
@@ -60,145 +80,225 @@ class Gallery:
         """Store a face for good. Unless forced, refuse a poor one, or clearly another person's.
 
         With `must_verify`, for a name that is a guess, it joins an enrolled person only on a yes.
+
+        >>> gallery.enroll("s0000", samples / "neutral/0000.png").face
+        7
         """
         name = subject_name(subject)
-        face = align(source, self.tools)[0]
-        options = {"force": force, "must_verify": must_verify}
-        return self._steadily(lambda: enrol(self._store, self._faces, name, face, **options))
+        face = faces_of(source, self.settings, self._models, enrollable=True)[0]
+        enrol = partial(self._registrar().enrol, force=force, must_verify=must_verify)
+        return self._steadily(lambda: enrol(name, face, packed_capture(face)))
 
     def identify(
-        self, source: Source, *, top: int = 5, method: str | None = None, far: float | None = None
+        self,
+        source: Source,
+        *,
+        top: int = 5,
+        method: Choice | None = None,
+        far: float | None = None,
     ) -> Search:
-        """Rank the people (`top` 0: all) and name one, or nobody. `far` is for strangers."""
-        return self._identify(align(source, self.tools), top, method, far)
+        """Rank the people (`top` 0: all) and name one, or nobody. `far` is for strangers.
+
+        >>> found = gallery.identify(samples / "neutral/0000.png")
+        >>> found.decision, found.face, len(found.candidates)
+        ('s0000', 1, 5)
+        >>> gallery.identify(samples / "stranger/0000.png").decision is None
+        True
+        """
+        search = self._search_by(method, top, far)
+        return search([*faces_of(source, self.settings, self._models)])
 
     def identify_video(
-        self, path: str | Path, *, top: int = 5, method: str | None = None, far: float | None = None
+        self,
+        path: str | Path,
+        *,
+        top: int = 5,
+        method: Choice | None = None,
+        far: float | None = None,
     ) -> list[Appearance]:
-        """One answer for each face that is followed through a video, in order of entry."""
-        from scan3d.gallery.tracks import tracks
+        """One answer for each face that is followed through a video, in order of entry.
 
-        def search(faces: list[AlignedFace]) -> Search:
-            result = self._identify(faces, top, method, far)
-            # Without its faces, so that the answers for a long video stay small.
-            return Search(result.decision, result.threshold, result.candidates, result.reason)
+        >>> import cv2
+        >>> film = cv2.VideoWriter("door.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (360, 360))
+        >>> for _ in range(10):
+        ...     _ = film.write(cv2.imread(str(samples / "photo/0000.jpg")))
+        >>> film.release()
+        >>> [seen.result.candidates[0].subject for seen in gallery.identify_video("door.avi")]
+        ['s0001']
+        """
+        from scan3d.scoring.tracks import tracks
 
+        search = self._search_by(method, top, far)
+        models = self._models
         with about(path), one_thread():
-            found = [
-                Appearance(track.start, track.end, track.place, track.result)
-                for track in tracks(as_path(path), self.tools, search)
+            found = tracks(
+                as_path(path),
+                align=lambda sighting: Face(sighting.aligned(str(path), models.head), models),
+                identify=lambda faces: replace(search(faces), faces=()),
+            )
+            seen = [
+                Appearance(track.start, track.end, track.place, track.result) for track in found
             ]
-            if not found:
+            if not seen:
                 raise NoFaceError("no face found: give a video that shows one from near the front")
-        return sorted(found, key=lambda appearance: (appearance.start, appearance.place))
+        return sorted(seen, key=lambda appearance: (appearance.start, appearance.place))
 
     def verify(
-        self, subject: str, source: Source, *, method: str | None = None, far: float | None = None
+        self,
+        subject: str,
+        source: Source,
+        *,
+        method: Choice | None = None,
+        far: float | None = None,
     ) -> Verification:
-        """Is this that person? `far` is the chance of a yes for someone else."""
-        settings, name = (
-            self.tools.settings.changed(method=method, verify_far=far),
-            self.known(subject),
-        )
-        face = align(source, self.tools)[0]
+        """Is this that person? `far` is the chance of a yes for someone else.
+
+        >>> probe = scan3d.process(samples / "neutral/0000.png")
+        >>> gallery.verify("s0000", probe).same, gallery.verify("s0001", probe).same
+        (True, False)
+        """
+        settings = self.settings.changed(verify_far=far)
+        searcher = searcher_for(settings, method)
+        name = self.known(subject)
+        probe = faces_of(source, settings, self._models)[0]
 
         def answer() -> Verification:
-            learns = check_method(settings.method) in LEARNERS
-            many = (
-                self._everyone()
-                if learns
-                else StoredFaces(self._store, self.tools, self.known(name)).refresh()
-            )
-            own = np.flatnonzero([other == name for other in many.subjects])
-            return decision.verify(face, many, own, settings.method, settings.verify_far)
+            self.known(name)  # another process may have removed them since
+            learns = searcher.method.learns
+            references = self._faces.refresh() if learns else self._faces.of_subject(name)
+            claimed = np.array([other == name for other in references.subjects])
+            return searcher.verify(probe, references, claimed, settings.verify_far)
 
         return self._steadily(answer)
 
     def duplicates(self, *, far: float | None = None) -> list[Duplicate]:
-        """Pairs of names that have one face. `far` is the chance of any false pair."""
-        chance = self.tools.settings.changed(identify_far=far).identify_far
-        return self._steadily(lambda: find_duplicates(self._faces.refresh(), chance))
+        """Pairs of names that have one face. `far` is the chance of any false pair.
+
+        >>> gallery.enroll("visitor", samples / "neutral/0000.png").looks_like
+        's0000'
+        >>> [(pair.first, pair.second) for pair in gallery.duplicates()]
+        [('s0000', 'visitor')]
+        """
+        settings = self.settings.changed(identify_far=far)
+        default = searcher_for(settings).default
+        return self._steadily(
+            lambda: find_duplicates(self._faces.refresh(), default, settings.identify_far)
+        )
 
     def subjects(self) -> list[str]:
-        return [
-            name
-            for (name,) in self._store.rows("SELECT DISTINCT subject FROM faces ORDER BY subject")
-        ]
+        """The names, in order.
+
+        >>> gallery.subjects()[:2]
+        ['s0000', 's0001']
+        """
+        return self.store.subjects()
 
     def entries(self) -> list[Entry]:
-        return self._store.entries()
+        """Each face's number, subject, kind and source file.
+
+        >>> gallery.entries()[0][:3]
+        (1, 's0000', 'scan')
+        """
+        return self.store.entries()
 
     def faces(self, subject: str) -> list[Face]:
-        own = StoredFaces(self._store, self.tools, self.known(subject)).refresh()
-        return [Face(own.face(i), self.tools) for i in range(len(own))]
+        """A person's faces in order of number, with their captures.
 
-    def find(self, subject: str, digest: str) -> int | None:
-        """The number of the subject's face that came from the file with this SHA-256, if any."""
-        return self._store.find(subject, digest)
+        >>> (face,) = gallery.faces("s0000")
+        >>> type(face.capture).__name__, face.made_from.settings["holes"]
+        ('RangeImage', 'curved')
+        """
+
+        def read() -> list[Face]:
+            stored = self._faces.of_subject(self.known(subject))
+            captures = map(self.store.capture, stored.ids.tolist())
+            return [with_capture(face, capture) for face, capture in zip(stored, captures)]
+
+        return self._steadily(read)
 
     def remove(self, subject: str | None = None, *, face: int | None = None) -> int:
-        """Erase a person or one face, leaving no trace, and count the faces erased."""
+        """Erase a person or one face, leaving no trace, and count the faces erased.
+
+        >>> gallery.remove("s0000"), gallery.remove(face=2), len(gallery)
+        (1, 1, 4)
+        """
         if subject is None and face is None:
             raise GalleryError("say which subject or which face to remove")
-        name = None if subject is None else self.known(subject)
-        count = self._store.erase(
-            "DELETE FROM faces WHERE ifnull(subject = ?, 1) AND ifnull(id = ?, 1)", name, face
-        )
-        if not count:
-            raise GalleryError(
-                f"{self._store.path}: {name or 'it'} has no face {face}; "
-                "list the gallery to see their numbers"
-            )
-        self._faces = StoredFaces(self._store, self.tools)
+        with self._lock:
+            count = self.store.remove(self._owner(subject, face), _number(face))
+            vars(self).pop("_faces", None)  # nor is a trace left in memory
         return count
 
-    def recipes(self, subject: str) -> dict[str, int]:
-        """The numbers of the subject's faces, by the key of all that each was made from."""
-        return self._store.recipes(subject)
+    def rename(
+        self,
+        subject: str | None = None,
+        name: str | None = None,
+        *,
+        face: int | None = None,
+        force: bool = False,
+    ) -> int:
+        """Give a person, or one face, another name, and count the faces moved.
 
-    def rename(self, subject: str, name: str, *, force: bool = False) -> int:
-        """Give a person another name. If it is taken, the two become one if they verify as one."""
-        old = self.known(subject)
+        If the name is taken, the faces join that person's only if they verify, or with `force`.
+
+        >>> gallery.rename("s0000", "Ada"), gallery.rename(face=2, name="Bo")
+        (1, 1)
+        >>> gallery.subjects()[:3]
+        ['Ada', 'Bo', 's0002']
+        """
+        if face is not None and name is None:  # as on the command line, one name is the new one
+            subject, name = None, subject
+        if name is None or (subject is None and face is None):
+            raise GalleryError("say which subject or which face to rename, and the new name")
+        old = self._owner(subject, face)
         new = subject_name(name)
-        if new != old and new in self and not force and not self._are_one(old, new):
-            raise GalleryError(
-                f"{self._store.path}: {new} is taken, and the faces of {old} are not shown to be "
-                "that person's; choose another name, or pass --force to merge them"
-            )
-        query = "UPDATE OR REPLACE faces SET subject = ? WHERE subject = ?"
-        return self._store.erase(query, new, old)
+        return self._steadily(
+            lambda: self._registrar().rename(old, _number(face), new, force=force)
+        )
+
+    def reprocess(
+        self, *, workers: int | None = 0, scheduler: str | None = None
+    ) -> list[Reprocessed]:
+        """Make every face again from its capture, with this gallery's settings and models.
+
+        A face that cannot be made stays as it was, and has an `error`. If a run is interrupted,
+        the next goes on from there.
+
+        >>> [done.error for done in gallery.reprocess()]
+        [None, None, None, None, None, None]
+        """
+        run = partial(run_batch, workers=workers, scheduler=scheduler)
+        return list(reprocess(self.store, self.settings, self._models, run))
 
     def export(self, folder: str | Path) -> Path:
-        """Write every face as open files, and give the manifest that enrols them again."""
+        """Write every face as open files, and give the manifest that enrols them again.
+
+        >>> len(scan3d.list_inputs([gallery.export("exported")]))
+        6
+        """
         with self._lock:
             return export(self._faces.refresh(), as_path(folder))
+
+    def close(self) -> None:
+        self.store.database.close()
 
     def known(self, subject: str) -> str:
         """The subject's name as it is stored, or an error."""
         if subject not in self:
             raise GalleryError(
-                f"{self._store.path}: nobody is enrolled as {subject!r}; "
-                "list the gallery to see the names"
+                f"{self.path}: nobody is enrolled as {subject!r}; list the gallery to see the names"
             )
         return subject_name(subject)
 
     def check_not_empty(self) -> None:
-        if self._store.value("SELECT id FROM faces LIMIT 1") is None:
-            raise GalleryError(f"{self._store.path}: nobody is enrolled yet; enrol someone first")
-
-    def close(self) -> None:
-        self._store.close()
+        if not self.store.last_number():
+            raise GalleryError(f"{self.path}: nobody is enrolled yet; enrol someone first")
 
     def __contains__(self, subject: str) -> bool:
-        return (
-            self._store.value(
-                "SELECT id FROM faces WHERE subject = ? LIMIT 1", subject_name(subject)
-            )
-            is not None
-        )
+        return self.store.has_subject(subject_name(subject))
 
     def __len__(self) -> int:
-        return int(self._store.value("SELECT count(DISTINCT subject) FROM faces"))
+        return self.store.subject_count()
 
     def __enter__(self) -> Self:
         return self
@@ -207,47 +307,61 @@ class Gallery:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Gallery {str(self._store.path)!r}>"
+        return f"<Gallery {str(self.path)!r}>"
 
-    def _identify(
-        self, faces: list[AlignedFace], top: int, method: str | None, far: float | None
-    ) -> Search:
-        settings = self.tools.settings.changed(method=method, identify_far=far)
+    @cached_property
+    def _models(self) -> Models:
+        return load_models(self.settings.model)
+
+    @cached_property
+    def _faces(self) -> StoredFaces:
+        return StoredFaces(self.store, self._models, partial(Face, models=self._models))
+
+    def _registrar(self) -> Registrar:
+        return Registrar(self._faces, searcher_for(self.settings, "auto").default, self.settings)
+
+    def _search_by(
+        self, method: Choice | None, top: int, far: float | None
+    ) -> Callable[[list[BaseFace]], Search]:
+        """A search for one face, given as one or more sightings."""
         if not isinstance(top, int | np.integer) or top < 0:
             raise GalleryError(f"top must be 0, for everyone, or more, not {top!r:.40}")
+        settings = self.settings.changed(identify_far=far)
+        searcher = searcher_for(settings, method)
 
-        def answer() -> Search:
-            many = self._everyone()
-            found = decision.identify(
-                faces, many, check_method(settings.method), settings.identify_far, top
+        def search(sightings: list[BaseFace]) -> Search:
+            self.check_not_empty()
+            references = self._faces.refresh()
+            answer = searcher.identify(sightings, references, Policy(settings.identify_far, top))
+            best = references.where(references.ids == answer.candidates[0].face)
+            return Search(**vars(answer), faces=(sightings[0], *best))
+
+        return lambda sightings: self._steadily(lambda: search(sightings))
+
+    def _owner(self, subject: str | None, face: int | None) -> str:
+        """The stored name of this subject, or of whoever has this face; they must agree."""
+        name = None if subject is None else self.known(subject)
+        number = _number(face)
+        owner = name if number is None else self.store.subject_of(number)
+        if owner is None or name not in (None, owner):
+            raise GalleryError(
+                f"{self.path}: {name or 'it'} has no face {number}; "
+                "list the gallery to see their numbers"
             )
-            return Search(
-                **vars(found),
-                best=many.face(many.subjects.index(found.candidates[0].subject)),
-                tools=self.tools,
-            )
-
-        return self._steadily(answer)
-
-    def _are_one(self, first: str, second: str) -> bool:
-        def answer() -> bool:
-            own, other = (
-                StoredFaces(self._store, self.tools, n).refresh() for n in (first, second)
-            )
-            return any(is_verified(own.face(i), other) for i in range(len(own)))
-
-        return self._steadily(answer)
-
-    def _everyone(self) -> StoredFaces:
-        self.check_not_empty()
-        return self._faces.refresh()
+        return owner
 
     def _steadily(self, work: Callable[[], Result]) -> Result:
         """Start again if another process removes a face meanwhile."""
         with self._lock, one_thread():
             for _ in range(RETRIES):
-                try:
+                with suppress(FaceGoneError):
                     return work()
-                except FaceGoneError:
-                    continue
             return work()
+
+
+def _number(face: object) -> int | None:
+    if face is None:
+        return None
+    if not isinstance(face, int | np.integer) or not 0 <= face <= LARGEST_NUMBER:
+        raise GalleryError(f"{face!r:.40} is not a face's number; list the gallery to see them")
+    return int(face)

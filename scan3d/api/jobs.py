@@ -1,49 +1,95 @@
 """What a batch's workers do with one input. Each job sends back as little as it can."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from scan3d.api.face import Face
-from scan3d.api.sources import align, align_loaded, recipe_of
-from scan3d.core.face import AlignedFace
+from scan3d.api.face import Face, packed_capture
+from scan3d.api.processing import faces_of, new_faces
+from scan3d.api.settings import Choice, searcher_for
+from scan3d.core.face import AlignedFace, Recipe
 from scan3d.core.settings import Settings
+from scan3d.gallery.recipes import recipe_of
 from scan3d.io.inputs import Input
-from scan3d.methods.base import Tools
-from scan3d.methods.shape import QUERY
+from scan3d.model.models import load_models
+from scan3d.scoring.evidence import prepare_face
 
 
 @dataclass(frozen=True)
 class Applicant:
-    """An input to enrol, and the faces that its subject has already: their numbers, by recipe."""
+    """An input to enrol, and what made each face that its subject has already, by number."""
 
     item: Input
-    enrolled: dict[str, int]
+    enrolled: dict[int, Recipe | None]
 
     def __str__(self) -> str:
         return self.item.written
 
 
-def faces(
-    item: Input, settings: Settings, *, every: bool = False, search: bool = False
-) -> list[AlignedFace]:
-    """An input's faces, without their full surface, and with `search` ready to be searched for."""
-    tools = Tools(settings)
-    found = [replace(face, surface=None) for face in align(item, tools, every=every)]
-    if search and found[0].metric:
-        QUERY.of(found[0], tools)
+@dataclass(frozen=True)
+class Role:
+    """An input of a study."""
+
+    item: Input
+    is_probe: bool
+
+    def __str__(self) -> str:
+        return self.item.written
+
+
+def faces(item: Input, settings: Settings, *, every: bool = False) -> list[Face]:
+    return [_without_surface(face) for face in faces_of(item, settings, every=every)]
+
+
+def probes(item: Input, settings: Settings, *, every: bool = False) -> list[Face]:
+    """An input's faces, ready to be searched for."""
+    method = searcher_for(settings).method
+    found = faces(item, settings, every=every)
+    for face in found:
+        prepare_face(method, face, as_probe=True)
     return found
 
 
-def face_to_enrol(applicant: Applicant, settings: Settings) -> AlignedFace | int:
+def face_in_role(role: Role, settings: Settings, choices: Sequence[Choice]) -> Face:
+    """An input's face, with its template or its query for each method."""
+    face = faces(role.item, settings)[0]
+    for choice in choices:
+        prepare_face(searcher_for(settings, choice).method, face, as_probe=role.is_probe)
+    face.features.clear()
+    return face
+
+
+def face_to_enrol(applicant: Applicant, settings: Settings) -> Face | int:
     """The input's face or, if it would come out as an enrolled one did, that one's number."""
-    tools = Tools(settings)
+    models = load_models(settings.model)
     source = applicant.item.read()
-    recipe = recipe_of(source, tools)
-    if recipe in applicant.enrolled:
-        return applicant.enrolled[recipe]
-    return replace(align_loaded(source, tools, recipe)[0], surface=None)
+    recipe = recipe_of(source, settings, models)
+    for number, enrolled in applicant.enrolled.items():
+        if enrolled == recipe:
+            return number
+    face = new_faces(source, settings, models, recipe)[0]
+    packed_capture(face)
+    return _without_surface(face)
+
+
+def measured(item: Input, settings: Settings) -> dict[str, Any]:
+    face = faces_of(item, settings)[0]
+    measures = face.measurements()
+    values = {
+        name: round(measure, 2) if np.isfinite(measure) else None
+        for name, measure in measures.items()
+    }
+    estimated = [name for name, measure in measures.items() if measure.estimated]
+    return {"measurements": values, "estimated": estimated} | reading(face.aligned)
+
+
+def expression(item: Input, settings: Settings) -> dict[str, Any]:
+    face = faces_of(item, settings)[0]
+    found = face.expression()
+    fields = {"expression": found.name, "strength": found.strength, "shape": found.shape}
+    return fields | reading(face.aligned)
 
 
 def reading(face: AlignedFace) -> dict[str, Any]:
@@ -58,20 +104,7 @@ def described(face: AlignedFace) -> dict[str, Any]:
     return {"landmarks": landmarks, "estimated": estimated, "quality": quality} | reading(face)
 
 
-def measured(item: Input, settings: Settings) -> dict[str, Any]:
-    tools = Tools(settings)
-    face = align(item, tools)[0]
-    measures = Face(face, tools).measurements()
-    values = {
-        name: round(m.value, 2) if np.isfinite(m.value) else None for name, m in measures.items()
-    }
-    estimated = [name for name, m in measures.items() if m.estimated]
-    return {"measurements": values, "estimated": estimated} | reading(face)
-
-
-def expression(item: Input, settings: Settings) -> dict[str, Any]:
-    tools = Tools(settings)
-    face = align(item, tools)[0]
-    found = Face(face, tools).expression()
-    fields = {"expression": found.name, "strength": found.strength, "shape": found.shape}
-    return fields | reading(face)
+def _without_surface(face: Face) -> Face:
+    """The mesh at the scan's own resolution is most of a face's bytes, and no matcher needs it."""
+    face.aligned = replace(face.aligned, surface=None)
+    return face

@@ -5,40 +5,41 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from scan3d.api.sources import Config, Source, align, load, settings_from
+from scan3d.analysis.classifier import PortraitClassifier
+from scan3d.api.face import Face
+from scan3d.api.processing import faces_of
+from scan3d.api.settings import Config, searcher_for, settings_from
+from scan3d.api.sources import Source, as_surface
 from scan3d.core.errors import Scan3dError
-from scan3d.core.face import AlignedFace
-from scan3d.core.scan import Mesh, Scan
-from scan3d.gallery.decision import clearly_another
+from scan3d.core.photo import Portrait
+from scan3d.core.scan import Mesh
+from scan3d.core.settings import Settings
 from scan3d.io.inputs import list_inputs
-from scan3d.methods.base import Faces, Tools
-from scan3d.methods.classic import crop_picture
-from scan3d.methods.fuzzy_lbp import FEATURES, train_svm
+from scan3d.matchers.references import FaceList
+from scan3d.model.models import load_models
 from scan3d.photo.frontalize import Frontal, frontal_picture
 from scan3d.photo.reconstruct import joint_fit, textured_mesh
 from scan3d.scan.fusion import Fusion, fuse_views
+from scan3d.scoring.search import clearly_another
 
-MOST_PHOTOS = 3
+MOST_PHOTOS = 3  # a frontal view and one from each side
+FRONTAL_SIZES = (32, 2000)  # pixels: the least and the most
 
 
 def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **changes: Any) -> Fusion:
-    """Join range images or partial meshes of one head into one mesh, in the face frame."""
-    tools = Tools(settings_from(settings, **changes))
+    """Join range images or partial meshes of one head into one mesh, in the face frame.
+
+    >>> sittings = [scan3d.Sitting(yaw=yaw, sensor="phone") for yaw in (-30, 0, 30)]
+    >>> fusion = scan3d.fuse([scan3d.simulate(0, sitting).scan for sitting in sittings])
+    >>> len(fusion.poses), fusion.dropped
+    (3, {})
+    """
+    settings = settings_from(settings, **changes)
     listed = list_inputs(views) if isinstance(views, str | Path) else views
-    if not isinstance(listed, Iterable):
-        raise Scan3dError("fusing needs a list of at least 2 views")
-    loaded = [load(view) for view in listed]
-    scans = [scan for scan in loaded if isinstance(scan, Scan)]
-    for view in loaded:
-        if not isinstance(view, Scan):
-            raise Scan3dError(
-                f"{view.name}: a photo cannot be fused; give depth, or use reconstruct"
-            )
+    scans = [as_surface(view) for view in listed] if isinstance(listed, Iterable) else []
     if len(scans) < 2:
-        raise Scan3dError("fusing needs at least 2 views")
-    return fuse_views(scans, tools.model, tools.settings)
+        raise Scan3dError("fusing needs a list of at least 2 views")
+    return fuse_views(scans, load_models(settings.model).head, settings)
 
 
 def reconstruct(
@@ -49,54 +50,76 @@ def reconstruct(
     weight: float = 0.0,
     settings: Config = None,
 ) -> Mesh:
-    """A textured face from one to three photos of one person. It is a guess, and not `metric`."""
-    tools = Tools(settings_from(settings))
+    """A textured face from one to three photos of one person. It is a guess, and not `metric`.
+
+    >>> mesh = scan3d.reconstruct(scan3d.sample_scans() / "photo/0000.jpg", expression="happiness")
+    >>> mesh.metric, mesh.texture is not None
+    (False, True)
+    """
+    settings = settings_from(settings)
     if not 0 < len(photos) <= MOST_PHOTOS:
         raise Scan3dError(f"give 1 to {MOST_PHOTOS} photos, not {len(photos)}")
-    model, faces = tools.model, [_photographed(photo, tools) for photo in photos]
-    for a, b in combinations(faces, 2):
-        if clearly_another(a, Faces(tools, [b], [""])):
+    faces = [_photographed(photo, settings) for photo in photos]
+    for first, second in combinations(faces, 2):
+        if clearly_another(first, FaceList([second]), searcher_for(settings, "auto").default):
             raise Scan3dError(
-                f"{b.name}: it does not seem to show the person in {a.name}; "
+                f"{second.name}: it does not seem to show the person in {first.name}; "
                 "give photos of one person"
             )
-    faces = joint_fit(model, faces, shading=shading)
-    return textured_mesh(model, faces, expression=expression, age=age, weight=weight)
+    model = faces[0].models.head
+    fitted = joint_fit(model, [face.aligned for face in faces], shading=shading)
+    return textured_mesh(model, fitted, expression=expression, age=age, weight=weight)
 
 
 def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Frontal:
-    """The face from the front, `size` pixels square, and which pixels the photo did not show."""
-    if not 32 <= size <= 2000:
-        raise Scan3dError(f"the size must be from 32 to 2000 pixels, not {size}")
-    tools = Tools(settings_from(settings))
-    return frontal_picture(tools.model, _photographed(photo, tools), size)
+    """The face from the front, `size` pixels square, and which pixels the photo did not show.
+
+    >>> turned = scan3d.simulate_photo(0, scan3d.Sitting(yaw=35)).photo
+    >>> frontal = scan3d.frontalize(turned, size=128)
+    >>> frontal.pixels.shape, bool(frontal.filled.any())
+    ((128, 128, 3), True)
+    """
+    least, most = FRONTAL_SIZES
+    if not least <= size <= most:
+        raise Scan3dError(f"the size must be from {least} to {most} pixels, not {size}")
+    face = _photographed(photo, settings_from(settings))
+    return frontal_picture(face.models.head, face.aligned, size)
 
 
 class ExpressionClassifier:
-    """Fuzzy LBP and a linear SVM, trained on a user's own labelled pictures."""
+    """Fuzzy LBP and a linear SVM, trained on a user's own labelled pictures.
+
+    >>> def photo(person, expression):
+    ...     return scan3d.simulate_photo(person, scan3d.Sitting(expression=expression)).photo
+    >>> labels = ["neutral", "open-mouth"] * 3
+    >>> pictures = [photo(number // 2, label) for number, label in enumerate(labels)]
+    >>> scan3d.ExpressionClassifier(pictures, labels).classify(photo(9, "open-mouth"))
+    'open-mouth'
+    """
 
     def __init__(
         self, pictures: Sequence[Source], labels: Sequence[str], settings: Config = None
     ) -> None:
-        self._tools = Tools(settings_from(settings))
-        self.labels, classes = np.unique(labels, return_inverse=True)
-        if not isinstance(pictures, Sized) or len(pictures) != len(labels) or len(self.labels) < 2:
+        self._settings = settings_from(settings)
+        are_lists = isinstance(pictures, Sized) and isinstance(labels, Sized)
+        if not are_lists or len(pictures) != len(labels) or len({*labels}) < 2:
             raise Scan3dError("give one label for each picture, and at least 2 different labels")
-        self._margins = train_svm(
-            np.array([self._features(picture) for picture in pictures], float), classes
-        )
+        portraits = [self._portrait(picture) for picture in pictures]
+        self._classifier = PortraitClassifier(portraits, labels)
+        self.labels = self._classifier.labels
 
     def classify(self, picture: Source) -> str:
-        return str(self.labels[self._margins(self._features(picture)).argmax()])
+        return self._classifier.classify(self._portrait(picture))
 
-    def _features(self, picture: Source) -> Any:
-        # The frontalised face will not do: its chart takes the expression out.
-        return FEATURES.transform(crop_picture(_photographed(picture, self._tools))).ravel()
+    def _portrait(self, picture: Source) -> Portrait:
+        portrait = _photographed(picture, self._settings).aligned.portrait
+        assert portrait is not None
+        return portrait
 
 
-def _photographed(source: Source, tools: Tools) -> AlignedFace:
-    face = align(source, tools)[0]
-    if face.metric or face.fit is None:
+def _photographed(source: Source, settings: Settings) -> Face:
+    face = faces_of(source, settings)[0]
+    if face.metric or face.aligned.fit is None:
         raise Scan3dError(
             f"{face.name}: this needs a photo, and was given a scan or an enrolled face"
         )

@@ -11,20 +11,21 @@ from typing import Any
 
 from scan3d.api.face import Face
 from scan3d.api.jobs import described
-from scan3d.api.sources import align_loaded, recipe_of
+from scan3d.api.processing import new_faces
 from scan3d.core.errors import Scan3dError
 from scan3d.core.face import Quality
 from scan3d.core.keys import content_key
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
 from scan3d.core.settings import Settings
+from scan3d.gallery.recipes import recipe_of
 from scan3d.io.formats import scan_files
 from scan3d.io.images import picture_bytes
 from scan3d.io.inputs import Input
 from scan3d.io.landmarks import landmark_bytes
 from scan3d.io.reads import note_reads
 from scan3d.io.writer import LEDGER, remove_results, write_results
-from scan3d.methods.base import Tools
+from scan3d.model.models import load_models
 from scan3d.view import pictures
 from scan3d.view.contact_sheet import THUMBNAIL, Review
 from scan3d.view.stages import stages_picture
@@ -32,6 +33,8 @@ from scan3d.view.stages import stages_picture
 SETTINGS = "settings.toml"
 OWNER = "source.txt"  # says which input a folder belongs to
 RESULT = "result.json"  # moved in last, so that it shows the folder to be whole
+LONGEST_STEM = 100  # characters; file systems allow a name 255 bytes
+SUFFIX_DIGITS = 8
 OTHERS = (
     "mesh.ply",
     "landmarks.csv",
@@ -62,19 +65,21 @@ def record_settings(out: Path, settings: Settings) -> None:
 
 def plan_folders(items: Sequence[Input], out: Path) -> list[Task]:
     """A folder for each input: its stem, with a suffix if another input has a claim to that."""
-    stems = [item.stem.strip(". ")[:100] or "scan" for item in items]
+    stems = [item.stem.strip(". ")[:LONGEST_STEM] or "scan" for item in items]
     counts = Counter(stem.casefold() for stem in stems)
     inputs_by_folder = defaultdict(list)
-    for path in (path.resolve() for item in items for path in item.files()):
-        inputs_by_folder[path.parent].append(path)
+    for item in items:
+        for path in map(Path.resolve, item.files()):
+            inputs_by_folder[path.parent].append(path)
     tasks = []
     for item, stem in zip(items, stems):
         plain = out / stem
-        suffixed = out / f"{stem}-{_owner(item)[:8].decode()}"
-        mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == _owner(item)
-        claimed = counts[stem.casefold()] > 1 or stem.endswith((".html", ".toml"))
-        free = not (claimed or plain.exists() or suffixed.exists())
-        folder = plain if mine or free else suffixed
+        suffixed = out / f"{stem}-{_owner(item)[:SUFFIX_DIGITS].decode()}"
+        is_mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == _owner(item)
+        # The contact sheet and the settings lie beside the folders.
+        is_claimed = counts[stem.casefold()] > 1 or stem.endswith((".html", ".toml"))
+        is_free = not (is_claimed or plain.exists() or suffixed.exists())
+        folder = plain if is_mine or is_free else suffixed
         tasks.append(Task(item, folder, tuple(inputs_by_folder[folder.resolve()])))
     return tasks
 
@@ -86,21 +91,21 @@ def is_result(path: Path, out: Path) -> bool:
 
 def process_into(task: Task, settings: Settings) -> dict[str, Any] | Review:
     """Write one input's results, unless they are there already. A failure gives its review."""
-    tools = Tools(settings)
+    models = load_models(settings.model)
     source = None
     note_reads(task.inputs_inside)
     try:
         source = task.item.read()
-        recipe = recipe_of(source, tools)
-        stamp = content_key(recipe, source.notes)
+        stamp = content_key(recipe_of(source, settings, models), source.notes)
         result = _stored_result(task.folder)
         if result.get("stamp") == stamp:
             result["skipped"] = True
         else:
-            result = _write(task, source, tools, recipe, stamp)
+            result = _write(task, source, new_faces(source, settings, models)[0], stamp)
     except Scan3dError as error:
-        seen = pictures.input_picture(source, THUMBNAIL) if source else None
-        thumbnail = b"" if seen is None else pictures.encoded(seen, ".jpg")
+        thumbnail = b""
+        if source is not None:
+            thumbnail = pictures.encoded(pictures.input_picture(source, THUMBNAIL), ".jpg")
         return Review(task.item.written, thumbnail, task.folder.name, error=str(error))
     shown = {key: value for key, value in result.items() if key not in ("stamp", "path")}
     return shown | {"out": str(task.folder)}
@@ -133,17 +138,14 @@ def reviews_in(out: Path) -> Iterator[Review]:
             )
 
 
-def _write(
-    task: Task, source: Scan | Photo, tools: Tools, recipe: str, stamp: str
-) -> dict[str, Any]:
-    aligned = align_loaded(source, tools, recipe)[0]
-    face = Face(aligned, tools)
+def _write(task: Task, source: Scan | Photo, face: Face, stamp: str) -> dict[str, Any]:
+    aligned = face.aligned
     stripes = face.stripes()
     result = {"path": task.item.written, **described(aligned)}
     result |= {"transform": face.transform.tolist(), "stamp": stamp}
     images = {
         "normal-map.png": pictures.normal_colours(face.normal_map()),
-        "stages.png": stages_picture(source, aligned, stripes, tools),
+        "stages.png": stages_picture(source, face, stripes),
         "thumbnail.jpg": pictures.portrait(aligned, THUMBNAIL),
     }
     files = {

@@ -1,49 +1,45 @@
 """Answers that can draw themselves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from scan3d.api.display import png, show
-from scan3d.api.sources import Config, Source, align, settings_from
-from scan3d.core.arrays import Array
+from scan3d.analysis import change
+from scan3d.api.processing import faces_of
+from scan3d.api.settings import Config, searcher_for, settings_from
+from scan3d.api.sources import Source
+from scan3d.core.arrays import Array, one_thread
 from scan3d.core.errors import NotComparableError
-from scan3d.core.face import AlignedFace
-from scan3d.gallery import decision
-from scan3d.methods.base import Faces, Tools
-from scan3d.methods.difference import distance_map
-from scan3d.methods.normal_map import difference_map
-from scan3d.methods.table import check_method
-from scan3d.view import page, pictures
+from scan3d.features.base import BaseFace
+from scan3d.matchers.references import FaceList
+from scan3d.scoring.answers import Identification, Verification
+from scan3d.view import live, notebook
+from scan3d.view.stages import comparison_picture
 
 
 @dataclass(frozen=True)
-class Comparison(decision.Verification):
-    faces: tuple[AlignedFace, AlignedFace] = field(kw_only=True, repr=False, compare=False)
-    tools: Tools = field(kw_only=True, repr=False, compare=False)
+class Comparison(Verification):
+    faces: tuple[BaseFace, BaseFace] = field(kw_only=True, repr=False, compare=False)
 
     def distance_map(self) -> Array:
         """On the first scan's grid, the mm that it stands above the second, or NaN."""
-        return distance_map(*self._scans(), self.tools)
+        return change.distance_map(*self._scans())
 
     def angle_map(self) -> Array:
         """On the grid, the degrees between the two normal maps."""
-        return difference_map(*self._scans())
+        return change.angle_map(*self._scans())
 
     def picture(self) -> Array:
-        from scan3d.view.stages import comparison_picture
-
-        return comparison_picture(*self.faces, self.tools)
+        """Both faces and their differences, as RGB bytes."""
+        return comparison_picture(*self.faces)
 
     def show(self) -> Any:
         """Turn the differences about in 3D. It needs the `view` extra."""
-        from scan3d.view.live import face_plotter
-
         first, second = self._scans()
-        return show(face_plotter(first, self.tools, ["landmarks", "difference"], second))
+        return notebook.show(live.face_plotter(first, live.DIFFERENCE_LAYERS, second))
 
-    def _scans(self) -> tuple[AlignedFace, AlignedFace]:
+    def _scans(self) -> tuple[BaseFace, BaseFace]:
         for face in self.faces:
             if not face.metric:
                 raise NotComparableError(
@@ -52,63 +48,44 @@ class Comparison(decision.Verification):
         return self.faces
 
     def _repr_html_(self) -> str:
-        answer = (
-            f"{'The same person' if self.same else 'Not shown to be the same'}: "
-            f"{self.score:.1f} against a threshold of {self.threshold:.1f}."
-        )
-        return page.tag(
-            "div",
-            page.tag("p", answer, " ", self.reason or ""),
-            page.picture(png(self.picture()), "the two faces"),
-        )
+        return notebook.comparison_html(self, self.picture())
 
 
 @dataclass(frozen=True)
-class Search(decision.Identification):
-    best: AlignedFace | None = field(
-        default=None, repr=False, compare=False
-    )  # the first candidate's
-    tools: Tools | None = field(default=None, repr=False, compare=False)
+class Search(Identification):
+    # The probe, and the first candidate's face. A video's answers keep neither, to stay small.
+    faces: tuple[BaseFace, ...] = field(default=(), repr=False, compare=False)
 
     def show(self) -> Any:
         """Turn the probe, and how it differs from the first candidate, about in 3D."""
-        assert self.probe and self.best and self.tools
-        return Comparison(False, 0, 0, faces=(self.probe, self.best), tools=self.tools).show()
+        if len(self.faces) < 2:
+            raise NotComparableError("this answer has no pair of faces to show")
+        probe, best = self.faces
+        return Comparison(bool(self), self.candidates[0].score, None, faces=(probe, best)).show()
 
     def _repr_html_(self) -> str:
-        shown = {"probe": self.probe, "first candidate": self.best}
-        image = pictures.sheet(
-            {
-                name: pictures.portrait(face, 200, landmarks=False)
-                for name, face in shown.items()
-                if face
-            }
-        )
-        answer = page.tag(
-            "p",
-            page.tag("b", self.decision or "Nobody in this gallery"),
-            f" (threshold {self.threshold:.1f}) ",
-            self.reason or "",
-        )
-        table = page.table(
-            ["subject", "score"], ((c.subject, c.shown_score) for c in self.candidates[:10])
-        )
-        return page.tag(
-            "div", answer, page.picture(png(image), "the probe and the first candidate"), table
-        )
+        return notebook.search_html(self, self.faces)
 
 
 def compare(
     a: Source, b: Source, settings: Config = None, *, far: float | None = None, **changes: Any
 ) -> Comparison:
-    """Are two scans or photos of one person? `far` is the chance of a yes for two people."""
-    tools = Tools(settings_from(settings, verify_far=far, **changes))
-    method, faces = check_method(tools.settings.method), (align(a, tools)[0], align(b, tools)[0])
+    """Are two scans or photos of one person? `far` is the chance of a yes for two people.
+
+    >>> samples = scan3d.sample_scans()
+    >>> found = scan3d.compare(samples / "neutral/0000.png", samples / "enrol/s0000.png")
+    >>> found.same, found.score > found.threshold
+    (True, True)
+    >>> bool(np.nanmedian(np.abs(found.distance_map())) < 1)  # mm
+    True
+    """
+    settings = settings_from(settings, verify_far=far, **changes)
+    searcher = searcher_for(settings)
+    faces = faces_of(a, settings)[0], faces_of(b, settings)[0]
     # The better of the two plays the enrolled one, so that the order does not matter.
-    probe, known = sorted(
-        faces, key=lambda face: (face.metric, face.quality.coverage - 0.2 * face.quality.noise)
-    )
-    found = decision.verify(
-        probe, Faces(tools, [known], [""]), np.array([0]), method, tools.settings.verify_far
-    )
-    return Comparison(**vars(found), faces=faces, tools=tools)
+    probe, reference = sorted(faces, key=lambda face: (face.metric, face.quality.merit))
+    with one_thread():
+        answer = searcher.verify(
+            probe, FaceList([reference]), np.ones(1, bool), settings.verify_far
+        )
+    return Comparison(**vars(replace(answer, face=None)), faces=faces)

@@ -4,10 +4,11 @@ from pathlib import Path
 
 
 def sample_scans() -> Path:
-    """The folder of simulated sample scans."""
+    """The folder of simulated sample scans.
+
+    >>> (scan3d.sample_scans() / "gallery.csv").is_file()
+    True
+    """
     package = Path(__file__).parent.parent
-    return next(
-        folder
-        for folder in (package / "sample_scans", package.parent / "sample_scans")
-        if folder.is_dir()
-    )
+    installed = package / "sample_scans"
+    return installed if installed.is_dir() else package.parent / "sample_scans"

@@ -1,35 +1,41 @@
-"""Whole studies: evaluating methods on labelled sets, and training on a lab's own scans."""
+"""Whole studies: evaluating methods on labelled sets, and fitting to a lab's own scans."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from scan3d.api import jobs
+from scan3d.api.face import Face
 from scan3d.api.outputs import record_settings
-from scan3d.api.sources import Config, align, load, settings_from
+from scan3d.api.processing import faces_of, new_faces
+from scan3d.api.settings import Choice, Config, searcher_for, settings_from
 from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
 from scan3d.core.errors import NotComparableError, Scan3dError
-from scan3d.core.face import AlignedFace
+from scan3d.core.names import subject_name
+from scan3d.core.settings import Settings
 from scan3d.evaluation import training
+from scan3d.evaluation.conformance import check_conformance
 from scan3d.evaluation.metrics import Rate, Trial, rates
-from scan3d.evaluation.trials import run_trial
-from scan3d.gallery.enrolment import subject_name
+from scan3d.evaluation.strangers import measure_strangers
+from scan3d.evaluation.trials import Trials
 from scan3d.io.files import as_path
 from scan3d.io.inputs import Input, list_inputs
 from scan3d.io.reads import note_reads, tracking_reads
 from scan3d.io.writer import check_replaceable, check_results
-from scan3d.methods.base import Faces, Tools
-from scan3d.methods.stripes import stripes
-from scan3d.methods.table import check_method
+from scan3d.matchers.protocol import Matcher, check_members
+from scan3d.matchers.references import FaceList
+from scan3d.matchers.registry import method_name
+from scan3d.model.models import load_models
+from scan3d.scoring.calibration import Strangers
+from scan3d.scoring.decision import NO_CALIBRATION
 from scan3d.view import pictures
-from scan3d.view.report import REPORT_FILES, write_report
-from scan3d.view.stages import stages_picture
+from scan3d.view.report import REPORT_FILES, Report, write_report
+from scan3d.view.stages import case_picture, stages_picture
 
 Labelled = str | Path | Sequence[str | Path | Input]
 Watch = Callable[[Iterator[Any], int], Iterable[Any]]  # wraps a batch's results, to show progress
@@ -40,10 +46,17 @@ class Evaluation:
     report: Path
     trials: dict[str, list[Trial]]  # by method
     skipped: dict[str, str]  # why a method could not run on this gallery
+    notes: dict[str, str]  # why a method named nobody
     refused: list[Scan3dError]  # of enrolments and probes
 
-    def rates(self, method: str = "auto", condition: str | None = None) -> dict[str, Rate]:
-        return rates([t for t in self.trials[method] if condition in (None, t.condition)])
+    def rates(self, method: Choice | None = None, condition: str | None = None) -> dict[str, Rate]:
+        """By default of `auto` or, if that was not run, of the first method."""
+        if method is None:
+            method = "auto" if "auto" in self.trials else next(iter(self.trials))
+        name = method if isinstance(method, str) else method.name
+        if name not in self.trials:
+            raise Scan3dError(f"{name} was not run: {self.skipped.get(name, 'list it in methods')}")
+        return rates([trial for trial in self.trials[name] if condition in (None, trial.condition)])
 
 
 @tracking_reads()
@@ -53,7 +66,7 @@ def evaluate(
     out: str | Path,
     settings: Config = None,
     *,
-    methods: Sequence[str] = (),
+    methods: Sequence[Choice] = (),
     title: str = "Evaluation",
     examples: int = 0,
     workers: int | None = 0,
@@ -64,66 +77,54 @@ def evaluate(
     """Identify labelled probes among labelled faces, and write `report.html` and `report.csv`.
 
     The report also shows every stage of so many `examples` among the probes.
+
+    >>> samples = scan3d.sample_scans()
+    >>> found = scan3d.evaluate(samples / "gallery.csv", samples / "probes.csv", "out")
+    >>> found.rates("auto", "neutral")["rank-1"].value, found.report.name
+    (1.0, 'report.html')
     """
-    tools, out = Tools(settings_from(settings, **changes)), as_path(out)
-    if isinstance(methods, str) or not isinstance(methods, Iterable):
-        methods = [methods]
-    trials: dict[str, list[Trial]] = {
-        check_method(method): [] for method in [*methods] or [tools.settings.method]
-    }
-    known, asked = _labelled(gallery), _labelled(probes, strangers=True)
+    settings = settings_from(settings, **changes)
+    out = as_path(out)
+    choices, unavailable = _runnable(methods, settings)
+    known = _labelled(gallery)
+    asked = _labelled(probes, strangers=True)
     check_results(out, REPORT_FILES)
-    record_settings(out, tools.settings)
-    batch = run_batch(
-        partial(jobs.faces, settings=tools.settings),
-        known + asked,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    results = iter(watch(batch, len(known) + len(asked)))
-    many, refused = _enrolled(known, results, tools)
-    people, skipped = {item.subject or "" for item in known}, {}
-    guessed = Counter(many.face(i).unit for i in range(len(many)) if many.face(i).unit_guessed)
-    for found, item in zip(results, asked):
-        face = found if isinstance(found, Scan3dError) else found[0]
-        if isinstance(face, AlignedFace) and face.unit_guessed:
-            guessed[face.unit] += 1
-        refused += [face] if isinstance(face, Scan3dError) else []
-        for method in [*trials]:
-            try:
-                with one_thread():
-                    trials[method].append(
-                        run_trial(
-                            item.written,
-                            item.subject or "",
-                            item.condition,
-                            face,
-                            many,
-                            method,
-                            people,
-                        )
-                    )
-            except NotComparableError as error:
-                skipped[method] = str(error)
-                del trials[method]
-    if not trials:
+    record_settings(out, settings)
+
+    roles = [jobs.Role(item, False) for item in known] + [jobs.Role(item, True) for item in asked]
+    job = partial(jobs.face_in_role, settings=settings, choices=choices)
+    results = iter(watch(run_batch(job, roles, workers=workers, scheduler=scheduler), len(roles)))
+    references, refused = _enrolled(known, islice(results, len(known)))
+    people = {item.subject or "" for item in known}
+    searchers = [searcher_for(settings, choice) for choice in choices]
+    trials = Trials(searchers, references, people, settings.identify_far)
+    guessed = Counter(face.aligned.unit for face in references if face.aligned.unit_guessed)
+    for probe, item in zip(results, asked):
+        trials.add(item, probe)
+        if isinstance(probe, Scan3dError):
+            refused.append(probe)
+        elif probe.unit_guessed:
+            guessed[probe.unit] += 1
+    skipped = unavailable | trials.skipped
+    if not trials.by_method:
         raise NotComparableError("; ".join(skipped.values()))
+
     summary = (
-        f"{len(many)} of {len(known)} faces enrolled, of {len(people)} people; {len(asked)} "
-        f"probes. Names are given at a false-name rate of {tools.settings.identify_far:.2%}."
+        f"{len(references)} of {len(known)} faces enrolled, of {len(people)} people; {len(asked)} "
+        f"probes. Names are given at a false-name rate of {settings.identify_far:.2%}."
     )
     summary += "".join(f" The unit of {n} was guessed: {unit}." for unit, n in guessed.items())
-    illustrate = partial(_case_picture, {item.written: item for item in asked}, many)
-    shown = {
-        item.written: _stages(item, tools)
-        for item in asked[:: max(len(asked) // max(examples, 1), 1)][:examples]
-    }
-    return Evaluation(
-        write_report(out, title, summary, trials, illustrate, skipped, shown),
-        trials,
-        skipped,
-        refused,
+    notes = dict.fromkeys(sorted(trials.uncalibrated), NO_CALIBRATION)
+    shown = asked[:: max(len(asked) // max(examples, 1), 1)][:examples]
+    report = Report(
+        title=title,
+        summary=summary,
+        trials=trials.by_method,
+        notes=skipped | notes,
+        examples={item.written: _stages(item, settings) for item in shown},
+        illustrate=partial(_case, {item.written: item for item in asked}, references, settings),
     )
+    return Evaluation(write_report(out, report), trials.by_method, skipped, notes, refused)
 
 
 @tracking_reads()
@@ -137,20 +138,103 @@ def train(
     watch: Watch = lambda results, _: results,
     **changes: Any,
 ) -> tuple[training.Training, list[Scan3dError]]:
-    """Refit the model to labelled scans, into a file. Also gives the refusals."""
-    tools, items = Tools(settings_from(settings, **changes)), _labelled(scans)
+    """Refit the model to labelled scans, into a file. Also gives the refusals.
+
+    >>> samples = scan3d.sample_scans()
+    >>> found, refused = scan3d.train([samples / "gallery.csv", samples / "probes.csv"], "lab.npz")
+    >>> found.after.rank_1, refused
+    (1.0, [])
+    """
+    settings = settings_from(settings, **changes)
+    items = _labelled(scans)
     check_replaceable(as_path(out))
-    batch = run_batch(
-        partial(jobs.faces, settings=tools.settings), items, workers=workers, scheduler=scheduler
-    )
-    many, refused = _enrolled(items, iter(watch(batch, len(items))), tools)
-    used = np.flatnonzero(many.metric).tolist()
+    roles = [jobs.Role(item, False) for item in items]
+    job = partial(jobs.face_in_role, settings=settings, choices=())
+    batch = run_batch(job, roles, workers=workers, scheduler=scheduler)
+    faces, refused = _enrolled(items, watch(batch, len(items)))
+    used = faces.where(faces.metric)
     with one_thread():
-        result = training.train(
-            [many.face(i) for i in used], [many.subjects[i] for i in used], tools
-        )
-    result.trained.save(Path(out))
+        result = training.train([*used], used.subjects, load_models(settings.model))
+    result.models.save(as_path(out))
     return result, refused
+
+
+def calibrate(
+    matcher: Matcher,
+    faces: Labelled,
+    settings: Config = None,
+    *,
+    workers: int | None = 0,
+    scheduler: str | None = None,
+    **changes: Any,
+) -> dict[str, Strangers]:
+    """How a matcher scores strangers among 20 or more labelled people: its `calibration`.
+
+    >>> class Codes:
+    ...     name = "codes"
+    ...
+    ...     def template(self, face):
+    ...         return face.code()
+    ...
+    ...     def compare(self, probe, references):
+    ...         return -np.linalg.norm(references - probe, axis=1)
+    >>> rows = [f"{person}.png,{person}" for person in range(20)]
+    >>> for person in range(20):
+    ...     scan = scan3d.simulate(person, scan3d.Sitting(sensor="phone")).scan
+    ...     scan3d.write(f"{person}.png", scan)
+    >>> _ = Path("people.csv").write_text("\\n".join(["path,subject", *rows]))
+    >>> Codes.calibration = scan3d.calibrate(Codes(), "people.csv")
+    >>> [*Codes.calibration]
+    ['scan-scan']
+    """
+    settings = settings_from(settings, **changes)
+    check_members(matcher)
+    items = _labelled(faces)
+    roles = [jobs.Role(item, False) for item in items]
+    job = partial(jobs.face_in_role, settings=settings, choices=[matcher])
+    found, _ = _enrolled(items, run_batch(job, roles, workers=workers, scheduler=scheduler))
+    with one_thread():
+        return measure_strangers(matcher, [*found], found.subjects)
+
+
+def check_matcher(matcher: Choice, settings: Config = None, **changes: Any) -> None:
+    """Try a matcher, or each of a named method's, on simulated faces. A broken rule is an error.
+
+    >>> class Distance:
+    ...     name = "distance"
+    ...     takes = ("scan", "scan")
+    ...
+    ...     def template(self, face):
+    ...         return face.code()
+    ...
+    ...     def compare(self, probe, references):
+    ...         return np.linalg.norm(references - probe, axis=1)
+    >>> scan3d.check_matcher(Distance())
+    Traceback (most recent call last):
+    scan3d.core.errors.MatcherError: distance: ... higher must be more alike, so negate a distance
+    """
+    settings = settings_from(settings, **changes)
+    make_face = partial(Face, models=load_models(settings.model))
+    with one_thread():
+        for part in searcher_for(settings, matcher).method.parts:
+            check_conformance(part.matcher, make_face)
+
+
+def _runnable(methods: Any, settings: Settings) -> tuple[list[Choice], dict[str, str]]:
+    """The methods that these settings allow, each once; and why the others cannot run."""
+    is_list = isinstance(methods, Iterable) and not isinstance(methods, str)
+    by_name: dict[str, Choice] = {}
+    for choice in ([*methods] if is_list else [methods]) or [settings.method]:
+        name = method_name(choice)
+        if by_name.setdefault(name, choice) != choice:
+            raise Scan3dError(f"two of the methods are named {name}; give each its own name")
+    unavailable = {}
+    for name, choice in by_name.items():
+        try:
+            searcher_for(settings, choice)
+        except NotComparableError as error:
+            unavailable[name] = str(error)
+    return [choice for name, choice in by_name.items() if name not in unavailable], unavailable
 
 
 def _labelled(inputs: Labelled, *, strangers: bool = False) -> list[Input]:
@@ -165,40 +249,34 @@ def _labelled(inputs: Labelled, *, strangers: bool = False) -> list[Input]:
     return [replace(item, subject=item.subject and subject_name(item.subject)) for item in items]
 
 
-def _enrolled(
-    items: list[Input], results: Iterator[Any], tools: Tools
-) -> tuple[Faces, list[Scan3dError]]:
-    pairs = list(zip(items, results))
-    refused = [found for _, found in pairs if isinstance(found, Scan3dError)]
-    if len(refused) == len(items):
-        raise Scan3dError(
-            f"no face could be used; the first: {refused[0]}" if refused else "no face was given"
-        )
-    faces, subjects = zip(
-        *((found[0], item.subject or "") for item, found in pairs if isinstance(found, list))
-    )
-    return Faces(tools, faces, subjects), refused
+def _enrolled(items: list[Input], results: Iterable[Any]) -> tuple[FaceList, list[Scan3dError]]:
+    faces = []
+    subjects = []
+    refused = []
+    for result, item in zip(results, items):
+        if isinstance(result, Scan3dError):
+            refused.append(result)
+        else:
+            faces.append(result)
+            subjects.append(item.subject or "")
+    if not items:
+        raise Scan3dError("no face was given")
+    if not faces:
+        raise Scan3dError(f"no face could be used; the first: {refused[0]}")
+    return FaceList(faces, subjects), refused
 
 
-def _stages(item: Input, tools: Tools) -> bytes:
-    face = align(source := load(item), tools)[0]
-    return pictures.encoded(stages_picture(source, face, stripes(face, tools), tools), ".jpg")
+def _stages(item: Input, settings: Settings) -> bytes:
+    source = item.read()
+    face = new_faces(source, settings, load_models(settings.model))[0]
+    return pictures.encoded(stages_picture(source, face, face.stripes()), ".jpg")
 
 
-def _case_picture(items: dict[str, Input], many: Faces, trial: Trial) -> bytes:
-    def portrait(face: AlignedFace) -> Any:
-        return pictures.portrait(face, 160, landmarks=False)
-
+def _case(items: dict[str, Input], references: FaceList, settings: Settings, trial: Trial) -> bytes:
+    """The probe is read again: only a few are shown, and all would not fit in memory."""
+    item = items[trial.path]
     try:
-        item = items[trial.path]
-        panels = {
-            "probe": pictures.input_picture(load(item), 160)
-            if trial.error
-            else portrait(align(item, many.tools)[0])
-        }
+        probe = item.read() if trial.error else faces_of(item, settings)[0]
     except Scan3dError:
-        panels = {"unreadable": np.full((160, 160, 3), 235, np.uint8)}
-    for caption, subject in ("enrolled", trial.subject), ("best other", trial.rival):
-        if subject in many.subjects:
-            panels[caption] = portrait(many.face(many.subjects.index(subject)))
-    return pictures.encoded(pictures.sheet(panels), ".jpg")
+        probe = None
+    return pictures.encoded(case_picture(probe, trial, references), ".jpg")

@@ -41,12 +41,12 @@ def sure_skin(points: Array, joins: Joins, outline: Array) -> Array:
     under_skin = (radius < skin_radius) & (radius > skin_radius - DEEPEST)
     in_hollow = under_skin & hairless[cells] & ~joins.covered[cells]
 
-    under_chin = cylinder.widened(outline, 2 * FACE_MARGIN) & CHIN_REGION
+    under_chin = cylinder.dilated(outline, 2 * FACE_MARGIN) & CHIN_REGION
     swellings = _swellings(joins, hairless | under_chin)
     swellings |= joins.raised & outline & CHIN_REGION  # there it may run on into a thick neck
     rows = pixels[:, 1]
     near_grid = (rows > -FACE_MARGIN) & (rows < cylinder.SHAPE[0] + FACE_MARGIN)
-    at_swelling = cylinder.widened(swellings, SWELLING_FOOT)[cells]
+    at_swelling = cylinder.dilated(swellings, SWELLING_FOOT)[cells]
     at_swelling &= near_grid & (radius > LEAST_RADIUS)
     return joined | in_hollow | at_swelling
 

@@ -53,6 +53,12 @@ def fill_holes(
     "curved" spans a hole with a thin plate, and "linear" with a membrane. "gaussian" blurs its rim
     inwards. "closing" fills only gaps narrower than 5 pixels. "symmetry" mirrors about the middle
     column, and fills all that the other half has.
+
+    >>> slope = np.tile(np.arange(7.0), (7, 1))
+    >>> slope[3, 3] = np.nan
+    >>> depth, filled = scan3d.fill_holes(slope)
+    >>> round(float(depth[3, 3]), 3), int(filled.sum())
+    (3.0, 1)
     """
     if method not in METHODS:
         raise Scan3dError(f"unknown filling {method!r}: use one of {', '.join(METHODS)}")

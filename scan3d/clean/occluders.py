@@ -74,7 +74,7 @@ class _RimVotes(NamedTuple):
     in_front: Array  # those that end in a step and overhang the skin
 
 
-def find_joins(radius: Array, head: Array, outline: Array) -> Joins:
+def segment_skin(radius: Array, head: Array, outline: Array) -> Joins:
     """Sort the grid's cells into skin and occluders.
 
     `radius` is the scan's outermost surface, `head` the model's, and `outline` a mask of its face.
@@ -99,7 +99,7 @@ def find_joins(radius: Array, head: Array, outline: Array) -> Joins:
 
     covered = _with_edge(occluders) & ~skin
     skin_radius = head + skin_height
-    # Hidden skin lies well under its occluder, so that `uncover` cannot take the one for the other.
+    # Hidden skin lies well under its occluder, so that the one is never taken for the other.
     skin_radius[covered] = np.fmin(skin_radius, radius - 2 * STEP)[covered]
     return Joins(
         skin=_with_edge(skin) & ~covered,
@@ -110,7 +110,7 @@ def find_joins(radius: Array, head: Array, outline: Array) -> Joins:
     )
 
 
-def uncover(mesh: Mesh, points: Array, joins: Joins) -> Mesh:
+def remove_occluders(mesh: Mesh, points: Array, joins: Joins) -> Mesh:
     """The mesh without its occluders. `points` (n, 3) are its vertices in the frame of `joins`."""
     if not joins.covered.any():
         return mesh

@@ -1,7 +1,7 @@
 """Commands that make a model or a picture."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,7 @@ from scan3d.cli.output import Lines, say
 from scan3d.core.errors import Scan3dError
 
 app = typer.Typer()
+TEXTURED_FORMATS = (".obj", ".glb", ".gltf")
 OutMesh = Annotated[Path, Option(help="A .ply, .obj, .glb, .gltf or .stl file.")]
 
 
@@ -27,42 +28,44 @@ def fuse(
 ) -> None:
     """Join several views of one head into one model."""
     from scan3d.api import modelling, stages
+    from scan3d.api.sources import as_surface
     from scan3d.io.formats import check_writable
     from scan3d.io.writer import check_replaceable
 
-    settings, items, lines = run.settings(), run.inputs(inputs), Lines(run.as_json)
+    settings = run.settings()
+    items = run.inputs(inputs)
+    lines = Lines(run.as_json)
     check_replaceable(check_writable(out))
-    views, refusals, guessed = {}, {}, {}
-    for i, item in enumerate(items):
+    views = {}  # these three are by the number of the input
+    refusals = {}
+    guessed_units = {}
+    for number, item in enumerate(items):
         try:
-            views[i] = stages.as_surface(item)
+            views[number] = as_surface(item)
         except Scan3dError as error:
-            refusals[i] = str(error)
+            refusals[number] = str(error)
     try:
         fusion = modelling.fuse([*views.values()], settings)
     except Scan3dError as error:
-        refusals = dict.fromkeys(views, str(error)) | refusals
+        refusals |= dict.fromkeys(views, str(error))
     else:
-        refusals |= {
-            [*views][k]: f"{items[[*views][k]]}: left out, as {why}"
-            for k, why in fusion.dropped.items()
-        }
-        guessed = {[*views][k]: unit for k, unit in fusion.guessed_units.items()}
-        textured = fusion.mesh.colours is not None and out.suffix.lower() in (
-            ".obj",
-            ".glb",
-            ".gltf",
-        )
-        stages.write(
-            out, stages.map_texture(fusion.mesh, mapping=mapping) if textured else fusion.mesh
-        )
-        say(f"{out}: {len(fusion.poses)} views, {len(fusion.mesh.points):,} vertices")
-    for i, item in enumerate(items):
-        if i in refusals:
-            lines.failed(item.written, refusals[i])
-        else:
-            unit = {"unit": guessed[i], "unit_guessed": True} if i in guessed else {}
-            lines.ok(item.written, {"out": str(out), **unit, "notes": [*views[i].notes]}, "fused")
+        numbers = [*views]
+        for view, why in fusion.dropped.items():
+            refusals[numbers[view]] = f"{items[numbers[view]]}: left out, as {why}"
+        guessed_units = {numbers[view]: unit for view, unit in fusion.guessed_units.items()}
+        mesh = fusion.mesh
+        if mesh.colours is not None and out.suffix.lower() in TEXTURED_FORMATS:
+            mesh = stages.map_texture(mesh, mapping=mapping)
+        stages.write(out, mesh)
+        say(f"{out}: {len(fusion.poses)} views, {len(mesh.points):,} vertices")
+    for number, item in enumerate(items):
+        if number in refusals:
+            lines.failed(item.written, refusals[number])
+            continue
+        fields: dict[str, Any] = {"out": str(out), "notes": [*views[number].notes]}
+        if number in guessed_units:
+            fields |= {"unit": guessed_units[number], "unit_guessed": True}
+        lines.ok(item.written, fields, "fused")
     lines.finish()
 
 
@@ -88,7 +91,9 @@ def reconstruct(
     from scan3d.io.formats import check_writable, write
     from scan3d.io.writer import check_replaceable
 
-    settings, items, lines = run.settings(), run.inputs(photos), Lines(run.as_json)
+    settings = run.settings()
+    items = run.inputs(photos)
+    lines = Lines(run.as_json)
     check_replaceable(check_writable(out))
     try:
         mesh = modelling.reconstruct(
@@ -104,12 +109,9 @@ def reconstruct(
             lines.failed(item.written, error)
     else:
         write(out, mesh)
+        fields = {"out": str(out), "metric": False}
         for item in items:
-            lines.ok(
-                item.written,
-                {"out": str(out), "metric": False},
-                f"written to {out} (a guess: not metric)",
-            )
+            lines.ok(item.written, fields, f"written to {out} (a guess: not metric)")
     lines.finish()
 
 
@@ -126,7 +128,9 @@ def frontalize(
     from scan3d.io.images import picture_bytes
     from scan3d.io.writer import check_replaceable, write_files
 
-    settings, items, lines = run.settings(), run.inputs([photo]), Lines(run.as_json)
+    settings = run.settings()
+    items = run.inputs([photo])
+    lines = Lines(run.as_json)
     mask = out.with_name(f"{out.stem}_filled.png")
     if len(items) != 1:
         raise Scan3dError(f"frontalize takes one photo, not {len(items)}")
@@ -135,9 +139,6 @@ def frontalize(
         frontal = modelling.frontalize(items[0], size=size, settings=settings)
         images = {out: frontal.pixels, mask: frontal.filled.astype("uint8") * 255}
         write_files({path: picture_bytes(path, image) for path, image in images.items()})
-        lines.ok(
-            photo,
-            {"out": str(out), "filled": str(mask)},
-            f"written to {out}; {mask} marks what was filled in",
-        )
+        fields = {"out": str(out), "filled": str(mask)}
+        lines.ok(photo, fields, f"written to {out}; {mask} marks what was filled in")
     lines.finish()

@@ -24,12 +24,20 @@ Method = Annotated[
     str | None,
     Option(
         help="auto (the default), normal-map, stripes, icp, curvature, eigenfaces, fisherfaces, "
-        "lbp, fuzzy-lbp, gabor, invariants, shading, appearance or embedding."
+        "lbp, fuzzy-lbp, gabor, invariants, shading, appearance, embedding, or one that an "
+        "installed package offers."
     ),
 ]
 AllFaces = Annotated[
     bool, Option("--all-faces", help="Answer for every face in a photo, not only the largest.")
 ]
+ConfigFile = Annotated[Path | None, Option(help="A TOML file of settings.")]
+ModelFile = Annotated[Path | None, Option(help="A file from `scan3d train`.")]
+Workers = Annotated[int | None, Option(min=0, help="Processes; by default one a core.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the batch on this Dask scheduler.")
+]
+LandmarksFile = Annotated[Path | None, Option(help="Landmarks to use in place of face finding.")]
 READ_OPTIONS = ("units", "scale", "camera", "image", "landmarks", "kind", "allow_outside")
 
 
@@ -38,7 +46,7 @@ class Run:
     """How inputs are read and processed."""
 
     as_json: Json = False
-    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None
+    config: ConfigFile = None
     units: Annotated[
         Literal["mm", "cm", "in", "m"] | None,
         Option(help="Of meshes and clouds; guessed if left out."),
@@ -49,9 +57,7 @@ class Run:
     ] = None
     camera: Annotated[Path | None, Option(help="The camera file of depth images.")] = None
     image: Annotated[Path | None, Option(help="A picture registered with the depth image.")] = None
-    landmarks: Annotated[Path | None, Option(help="Landmarks to use in place of face finding.")] = (
-        None
-    )
+    landmarks: LandmarksFile = None
     kind: Annotated[
         Literal["photo", "depth"] | None,
         Option(help="What images are, if not what their bit depth suggests."),
@@ -59,19 +65,17 @@ class Run:
     allow_outside: Annotated[
         bool, Option("--allow-outside", help="Let a scan name a texture outside its folder.")
     ] = False
-    model: Annotated[Path | None, Option(help="A file from `scan3d train`.")] = None
+    model: ModelFile = None
     embedding: Annotated[
         str | None,
         Option(help="A 2D face network: an ONNX file, a Hugging Face name or dlib's folder."),
     ] = None
-    workers: Annotated[int | None, Option(min=0, help="Processes; by default one a core.")] = None
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run the batch on this Dask scheduler.")
-    ] = None
+    workers: Workers = None
+    scheduler: Scheduler = None
 
     def settings(self, **changes: Any) -> "Settings":
-        from scan3d.api.sources import settings_from
-        from scan3d.model.trained import load_trained
+        from scan3d.api.settings import settings_from
+        from scan3d.model.models import load_models
 
         announce_compiling()
         if self.scale is not None and not self.scale > 0:
@@ -79,9 +83,9 @@ class Run:
         options = {name: getattr(self, name) for name in ("units", "scale", "model", "embedding")}
         settings = settings_from(self.config, **options, **changes)
         if settings.model:
-            load_trained(settings.model)
+            load_models(settings.model)
         if settings.embedding:
-            from scan3d.model.embedders import load_embedder
+            from scan3d.evaluation.network_choice import load_embedder
 
             load_embedder(settings.embedding)
             note_reads([Path(settings.embedding)])
@@ -107,12 +111,9 @@ class Run:
     ) -> Iterator[Any]:
         from scan3d.batch import run_batch
 
-        return watched(
-            run_batch(
-                partial(job, **arguments), items, workers=self.workers, scheduler=self.scheduler
-            ),
-            len(items),
-        )
+        bound = partial(job, **arguments)
+        results = run_batch(bound, items, workers=self.workers, scheduler=self.scheduler)
+        return watched(results, len(items))
 
     def successes(
         self, job: Callable[..., Any], items: Sequence["Input"], lines: Lines, **arguments: Any
@@ -138,14 +139,17 @@ class Run:
                 "path column, or list each scan's file in a manifest's landmarks column"
             )
         images = [item.is_image for item in items if not item.is_video]
-        for names, used, kind in (
-            (("camera", "image", "kind"), any(images), "an image file"),
-            (("units", "scale"), not all(images), "a mesh or a cloud"),
-            (("landmarks",), bool(images), "a scan or a photo"),
-        ):
-            for name in names:
-                if getattr(self, name) and not used:
-                    raise Scan3dError(f"--{name} is for {kind}, and no input is one; leave it out")
+        if not any(images):
+            self._refuse("camera", "image", "kind", meant_for="an image file")
+        if all(images):
+            self._refuse("units", "scale", meant_for="a mesh or a cloud")
+        if not images:
+            self._refuse("landmarks", meant_for="a scan or a photo")
+
+    def _refuse(self, *options: str, meant_for: str) -> None:
+        for name in options:
+            if getattr(self, name):
+                raise Scan3dError(f"--{name} is for {meant_for}, and no input is one; leave it out")
 
 
 def with_run(command: Callable[..., None]) -> Callable[..., None]:
@@ -153,11 +157,11 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def front(**given: Any) -> None:
-        command(Run(**{field.name: given.pop(field.name) for field in fields(Run)}), **given)
+        run = Run(**{field.name: given.pop(field.name) for field in fields(Run)})
+        command(run, **given)
 
-    parameters = [*inspect.signature(command).parameters.values()][1:] + [
-        *inspect.signature(Run).parameters.values()
-    ]
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *inspect.signature(Run).parameters.values()]
     front.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     front.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return front

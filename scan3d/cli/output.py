@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
@@ -39,17 +38,15 @@ def watched(results: Iterable[Item], total: int) -> Iterator[Item]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as progress:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
         yield from progress.track(results, total, description="")
 
 
 def announce_compiling() -> None:
-    from scan3d.surface.sampling import _voxels
+    from scan3d.surface.tree import is_compiled
 
-    cache = getattr(getattr(_voxels, "stats", None), "cache_path", None)
-    if not cache or not any(Path(cache).glob("tree._search*.nbi")):
+    if not is_compiled():
         say("compiling for this machine; only the first run waits for this")
 
 
@@ -57,7 +54,8 @@ class Lines:
     """One line for each input, and the exit status that they add up to."""
 
     def __init__(self, as_json: bool) -> None:
-        self.as_json, self.refused = as_json, 0
+        self.as_json = as_json
+        self.refused = 0
 
     def ok(self, path: str, fields: dict[str, Any], text: str) -> None:
         """Any `notes` among the fields also go to standard error."""
@@ -66,25 +64,28 @@ class Lines:
         units = [fields[k] for k in ("unit", "other_unit") if fields.get(f"{k}_guessed")]
         guess = f" (unit guessed: {', '.join(units)})" if units else ""
         shown = {name: value for name, value in fields.items() if name != "notes" or value}
-        show(
-            {"path": path, "status": "ok", **shown}, f"{path}: {text}{guess}", as_json=self.as_json
-        )
+        line = {"path": path, "status": "ok", **shown}
+        show(line, f"{path}: {text}{guess}", as_json=self.as_json)
 
-    def failed(self, path: str, error: object) -> None:
+    def failed(self, path: str, error: object, **fields: Any) -> None:
         self.refused += 1
         say(f"refused: {error}")
         if self.as_json:
-            show({"path": path, "status": "failed", "error": str(error)}, "", as_json=True)
+            show(
+                {"path": path, "status": "failed", "error": str(error), **fields}, "", as_json=True
+            )
 
     @contextmanager
     def guarding(self, path: str, *, incomparable: bool = False) -> Iterator[None]:
-        """Report a refused input, and go on. A fault of the gallery or method ends the run."""
+        """Report a refused input, and go on. A fault of the gallery or method ends the run.
+
+        With `incomparable`, a pair that cannot be compared is the input's fault.
+        """
         try:
             yield
         except Scan3dError as error:
-            if isinstance(error, GalleryError) or (
-                isinstance(error, NotComparableError) and not incomparable
-            ):
+            is_the_methods = isinstance(error, NotComparableError) and not incomparable
+            if is_the_methods or isinstance(error, GalleryError):
                 raise
             self.failed(path, error)
         except (ValueError, ArithmeticError, LookupError) as error:

@@ -27,7 +27,9 @@ def process(
     settings = run.settings()
     lines = Lines(run.as_json)
     items = [
-        i for i in run.inputs(inputs) if i.written in inputs or not outputs.is_result(i.path, out)
+        item
+        for item in run.inputs(inputs)
+        if item.written in inputs or not outputs.is_result(item.path, out)
     ]
     check_results(out, [CONTACT_SHEET])
     outputs.record_settings(out, settings)
@@ -63,7 +65,9 @@ def landmarks(
     from scan3d.io.landmarks import write_landmarks
     from scan3d.io.writer import check_replaceable
 
-    settings, items, lines = run.settings(), run.inputs(inputs), Lines(run.as_json)
+    settings = run.settings()
+    items = run.inputs(inputs)
+    lines = Lines(run.as_json)
     if out:
         check_replaceable(out)
         if len(items) > 1:
@@ -71,13 +75,13 @@ def landmarks(
                 "--out takes one input's landmarks; use --json or process for several"
             )
     for item, faces in run.successes(jobs.faces, items, lines, settings=settings, every=all_faces):
-        found = [jobs.described(face) for face in faces]
+        found = [jobs.described(face.aligned) for face in faces]
+        largest = faces[0]
         if out:
-            write_landmarks(out, faces[0].landmarks, estimated=faces[0].estimated, scan=item.path)
-        text = " | ".join(
-            ", ".join(_landmark(name, own) for name in own["landmarks"]) for own in found
-        )
-        text += "" if faces[0].unit_guessed else f" ({faces[0].unit})"
+            write_landmarks(out, largest.landmarks, estimated=largest.estimated, scan=item.path)
+        text = " | ".join(map(_landmarks_text, found))
+        if not largest.unit_guessed:  # a guessed one is added to every kind of line
+            text += f" ({largest.unit})"
         lines.ok(item.written, found[0] | ({"faces": found} if all_faces else {}), text)
     lines.finish()
 
@@ -94,27 +98,22 @@ def measure(
     from scan3d.io.tables import write_table
     from scan3d.io.writer import check_replaceable
 
-    settings, items, lines, rows = run.settings(), run.inputs(inputs), Lines(run.as_json), []
+    settings = run.settings()
+    items = run.inputs(inputs)
+    lines = Lines(run.as_json)
     if out:
         check_replaceable(out)
     names: list[str] = []
+    rows = []
     for item, found in run.successes(jobs.measured, items, lines, settings=settings):
-        values, estimated = found["measurements"], found["estimated"]
-        lines.ok(
-            item.written,
-            found,
-            ", ".join(f"{k} {v}{' (estimated)' * (k in estimated)}" for k, v in values.items()),
-        )
+        values = found["measurements"]
+        estimated = found["estimated"]
+        texts = [_marked(f"{name} {value}", name in estimated) for name, value in values.items()]
+        lines.ok(item.written, found, ", ".join(texts))
         names = [*values]
-        rows.append(
-            [
-                item.written,
-                item.subject or "",
-                *("" if k in estimated else v for k, v in values.items()),
-                "; ".join(estimated),
-                found["unit"] if found["unit_guessed"] else "",
-            ]
-        )
+        cells = ["" if name in estimated else value for name, value in values.items()]
+        guessed_unit = found["unit"] if found["unit_guessed"] else ""
+        rows.append([item.written, item.subject or "", *cells, "; ".join(estimated), guessed_unit])
     if out:
         write_table(out, ["path", "subject", *names, "left out as estimated", "guessed unit"], rows)
     lines.finish()
@@ -135,19 +134,22 @@ def expression(
     from scan3d.api.modelling import ExpressionClassifier
     from scan3d.io.inputs import list_inputs
 
-    settings, items, lines = run.settings(), run.inputs(inputs), Lines(run.as_json)
+    settings = run.settings()
+    items = run.inputs(inputs)
+    lines = Lines(run.as_json)
     if examples:
         known = list_inputs(examples)
         classifier = ExpressionClassifier(known, [item.condition for item in known], settings)
         for item, faces in run.successes(jobs.faces, items, lines, settings=settings):
             with lines.guarding(item.written):
                 label = classifier.classify(faces[0])
-                lines.ok(item.written, {"expression": label} | jobs.reading(faces[0]), label)
+                lines.ok(
+                    item.written, {"expression": label} | jobs.reading(faces[0].aligned), label
+                )
     else:
         for item, found in run.successes(jobs.expression, items, lines, settings=settings):
-            lines.ok(
-                item.written, found, "{shape} ({expression}, strength {strength})".format(**found)
-            )
+            text = "{shape} ({expression}, strength {strength})".format(**found)
+            lines.ok(item.written, found, text)
     lines.finish()
 
 
@@ -171,34 +173,43 @@ def view(
     ] = None,
 ) -> None:
     """Turn a scan about in 3D. Needs the `view` extra."""
-    from scan3d.api.sources import align, load
-    from scan3d.api.stages import as_surface
+    from scan3d.api.processing import faces_of
+    from scan3d.api.sources import as_surface
     from scan3d.core.errors import require
     from scan3d.io.writer import check_replaceable
-    from scan3d.methods.base import Tools
     from scan3d.view import live
 
     require("pyvista", "view")
-    tools, items = Tools(run.settings()), run.inputs([source, against] if against else [source])
-    sources = [load(item) for item in items]
+    settings = run.settings()
+    sources = [item.read() for item in run.inputs([source, against] if against else [source])]
     if out:
         check_replaceable(out)
     # A reconstruction is no scan, so there is no face to find in it.
-    if raw or not (getattr(sources[0], "metric", True) or layer or against):
+    is_a_guess = not getattr(sources[0], "metric", True)
+    if raw or (is_a_guess and not layer and not against):
         plotter = live.scan_plotter(as_surface(sources[0]))
     else:
-        faces = [align(loaded, tools)[0] for loaded in sources]
+        faces = [faces_of(loaded, settings)[0] for loaded in sources]
         for face in faces:
-            for note in [f"unit guessed: {face.unit}"] * face.unit_guessed + [*face.notes]:
+            if face.unit_guessed:
+                say(f"{face.name}: unit guessed: {face.unit}")
+            for note in face.notes:
                 say(f"{face.name}: {note}")
-        layers = layer or (["landmarks", "difference"] if against else [*live.LAYERS[:4]])
-        plotter = live.face_plotter(faces[0], tools, layers, faces[-1] if against else None)
+        layers = layer or (live.DIFFERENCE_LAYERS if against else live.USUAL_LAYERS)
+        plotter = live.face_plotter(faces[0], layers, faces[-1] if against else None)
     if out:
         live.save(plotter, out)
     else:
         live.open_window(plotter)
 
 
-def _landmark(name: str, found: dict[str, Any]) -> str:
-    place = " ".join(f"{x:.5g}" for x in found["landmarks"][name])
-    return f"{name} {place}" + " (estimated)" * (name in found["estimated"])
+def _landmarks_text(found: dict[str, Any]) -> str:
+    texts = []
+    for name, point in found["landmarks"].items():
+        place = " ".join(f"{x:.5g}" for x in point)
+        texts.append(_marked(f"{name} {place}", name in found["estimated"]))
+    return ", ".join(texts)
+
+
+def _marked(text: str, is_estimated: bool) -> str:
+    return f"{text} (estimated)" if is_estimated else text

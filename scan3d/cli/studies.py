@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import Inputs, Json, Run, with_run
+from scan3d.cli.options import Inputs, Json, Run, Workers, with_run
 from scan3d.cli.output import SOME_REFUSED, announce_compiling, say, show, watched
 from scan3d.core.errors import Scan3dError
 
@@ -73,17 +73,13 @@ def evaluate(
     )
     for name, trials in found.trials.items():
         for condition in dict.fromkeys(trial.condition for trial in trials):
-            rates = {
-                figure: round(rate.value, 5)
-                for figure, rate in found.rates(name, condition).items()
-                if rate.count
-            }
-            text = ", ".join(f"{figure} {value:.1%}" for figure, value in rates.items())
-            show(
-                {"method": name, "condition": condition, **rates},
-                f"{name}, {condition or 'all'}: {text}",
-                as_json=run.as_json,
-            )
+            rates = found.rates(name, condition)
+            values = {figure: round(rate.value, 5) for figure, rate in rates.items() if rate.count}
+            text = ", ".join(f"{figure} {value:.1%}" for figure, value in values.items())
+            fields = {"method": name, "condition": condition, **values}
+            show(fields, f"{name}, {condition or 'all'}: {text}", as_json=run.as_json)
+    for name, why in found.notes.items():
+        say(f"{name}: {why}")
     for name, why in found.skipped.items():
         say(f"{name} was left out: {why}")
     _finish(found.refused, f"report: {found.report}")
@@ -108,10 +104,8 @@ def train(
         )
         show({"model": name, **asdict(judged)}, text, as_json=run.as_json)
     helped = found.after.separation > found.before.separation
-    _finish(
-        refused,
-        f"model: {out}" + ("" if helped else "; it did not help, so keep to the one before"),
-    )
+    advice = "" if helped else "; it did not help, so keep to the one before"
+    _finish(refused, f"model: {out}{advice}")
 
 
 @app.command()
@@ -139,7 +133,7 @@ def simulate(
         str, Option("--format", help="png (depth), ply, obj, stl, glb or xyz.")
     ] = "png",
     colour: Annotated[bool, Option(help="Give the scans colours.")] = True,
-    workers: Annotated[int | None, Option(min=0)] = None,
+    workers: Workers = None,
 ) -> None:
     """Write a labelled set of scans and photos of made-up people."""
     from scan3d.simulation import sets
@@ -154,16 +148,11 @@ def simulate(
         "sensor": sensor,
         "noise": noise,
     }
-    choices |= {"expression": expression, "strength": 1.0} if expression else {}
+    if expression:
+        choices |= {"expression": expression, "strength": 1.0}
+    given = {name: value for name, value in choices.items() if value is not None}
     wanted = conditions.split(",") if conditions else [*sets.CONDITIONS]
-    plan = sets.plan_set(
-        people,
-        probes,
-        wanted,
-        seed,
-        f".{file_format}",
-        {k: v for k, v in choices.items() if v is not None},
-    )
+    plan = sets.plan_set(people, probes, wanted, seed, f".{file_format}", given)
     announce_compiling()
     landmarks = []
     for made in Run(workers=workers).each(sets.write_shot, plan, folder=out, colour=colour):

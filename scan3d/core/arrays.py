@@ -22,6 +22,13 @@ def as_numbers(thing: Any, wanted: str) -> Array:
         raise Scan3dError(f"a {type(thing).__name__} is not {wanted}") from None
 
 
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to, for an array that is cached and shared."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def one_thread() -> AbstractContextManager[object]:
     """Keep linear algebra on one thread: faster at these sizes, and the same on any machine."""
     return _controller().limit(limits=1)

@@ -14,7 +14,12 @@ SETTLED = 1e-5  # of the focal length: a hundredth of a pixel, or less
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole camera with x right, y down and z away. Its lengths are pixels."""
+    """A pinhole camera with x right, y down and z away. Its lengths are pixels.
+
+    >>> camera = scan3d.Camera(640, 480, fx=500, fy=500, cx=320, cy=240)
+    >>> camera.project(np.array([100.0, 0, 1000])).tolist()
+    [370.0, 240.0]
+    """
 
     width: int
     height: int

@@ -22,6 +22,10 @@ class NotComparableError(Scan3dError):
     """Two faces, or a method and a gallery, cannot give a score."""
 
 
+class MatcherError(Scan3dError):
+    """A matcher fails, or does not keep to the protocol."""
+
+
 class GalleryError(Scan3dError):
     """A gallery cannot be opened or changed as asked."""
 

@@ -1,6 +1,6 @@
 """A face in the face frame: origin at the nose tip, x to the subject's left, y up, z out; in mm."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from scan3d.core.photo import Portrait
 from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh
 
-RADIUS_STEP = 1 / 128  # mm; a fresh face is rounded as a stored one is, so both score alike
+RADIUS_STEP = 1 / 128  # mm; 16 bits of it reach past any head
+MOST_STEPS = 2**16 - 1
+NOISE_COST = 0.2  # a millimetre of noise is about as bad as missing this share of the face
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,21 @@ class Quality:
     yaw: float  # degrees, towards the sensor or, where that is unknown, on the input's axes
     pitch: float
     roll: float
+
+    @property
+    def merit(self) -> float:
+        """One number to sort faces by: higher is better."""
+        return self.coverage - NOISE_COST * self.noise
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a face was made from. Two faces of one recipe are the same."""
+
+    source: str  # the content key of the whole input; empty if that is no longer known
+    version: str  # of scan3d
+    settings: dict[str, Any]  # those that shape a face
+    models: dict[str, str]  # the content key of each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +57,7 @@ class HeadFit:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AlignedFace:
-    """All that a gallery keeps of a face, and what a fresh one has besides."""
+    """What either pipeline makes of its input."""
 
     radius: Array  # on the cylinder grid, NaN where there is no surface
     measured: Array  # on the grid; the other cells were filled or, for a photo, not seen
@@ -51,15 +68,14 @@ class AlignedFace:
     quality: Quality
     name: str = "face"
     digest: str = ""  # SHA-256 of the source file
-    recipe: str = ""  # the key of all that the face was made from: input, settings and model
+    recipe: Recipe | None = None  # not worked out for a face that is only searched for
     unit: str = "mm"  # the input's
     unit_guessed: bool = False  # from the face's size, as nothing stated it
     viewpoint: Array | None = None
     portrait: Portrait | None = None  # the photo that the shape was guessed from
     notes: tuple[str, ...] = ()
-    surface: Mesh | None = None  # at the scan's own resolution; not kept
-    fit: HeadFit | None = None  # not kept: it depends on the model
-    memo: dict[str, Any] = field(default_factory=dict, init=False)  # descriptors, made once
+    surface: Mesh | None = None  # at the scan's own resolution; a gallery does not keep it
+    fit: HeadFit | None = None  # of which a gallery keeps only the pose and coefficients
 
     @property
     def metric(self) -> bool:
@@ -73,11 +89,14 @@ class AlignedFace:
     @property
     def landmarks(self) -> dict[str, Array]:
         """Landmarks on the input's own axes and units; in a photo, pixels."""
-        if self.portrait is not None:
-            return {name: self.portrait.in_photo(p) for name, p in self.portrait.landmarks.items()}
-        back = np.linalg.inv(self.transform)
-        return {name: transformed(back, point) for name, point in self.points.items()}
+        portrait = self.portrait
+        if portrait is not None:
+            return {name: portrait.in_photo(pixel) for name, pixel in portrait.landmarks.items()}
+        to_input = np.linalg.inv(self.transform)
+        return {name: transformed(to_input, point) for name, point in self.points.items()}
 
 
 def quantised(radius: Array) -> Array:
-    return (np.round(radius / RADIUS_STEP).clip(1, 65535) * RADIUS_STEP).astype(np.float32)
+    """Radii rounded as a gallery stores them, so that a fresh face scores as a stored one does."""
+    steps = np.round(radius / RADIUS_STEP).clip(1, MOST_STEPS)
+    return (steps * RADIUS_STEP).astype(np.float32)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+SHORT_KEY = 12  # hex digits: enough to tell apart the models that one gallery ever meets
+
 
 def content_key(*parts: object) -> str:
     """A SHA-256 of arrays, dataclasses, containers and plain values, by what they hold."""
@@ -15,13 +17,16 @@ def content_key(*parts: object) -> str:
 
 
 def _feed(digest: Any, part: Any) -> None:
-    if isinstance(part, np.ndarray):
+    if isinstance(part, np.ndarray) and part.dtype.hasobject:
+        _feed(digest, part.tolist())
+    elif isinstance(part, np.ndarray):
         digest.update(f"{part.dtype.str}{part.shape}".encode())
         digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
-    elif is_dataclass(part):
-        _feed(digest, {field.name: getattr(part, field.name) for field in fields(part)})
+    elif is_dataclass(part) and not isinstance(part, type):
+        names = [field.name for field in fields(part) if field.compare]
+        _feed(digest, {name: getattr(part, name) for name in names})
     elif isinstance(part, dict):
-        _feed(digest, sorted(part.items(), key=lambda item: item[0]))
+        _feed(digest, sorted(part.items(), key=lambda item: str(item[0])))
     elif isinstance(part, list | tuple):
         digest.update(f"[{len(part)}".encode())
         for member in part:

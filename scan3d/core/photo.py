@@ -7,10 +7,17 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.pose import transformed
 
+LEAST_NEARNESS = 1e-5  # 1/mm; an orthographic camera is taken to stand this far away
+
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """An upright picture: colour, grey or infrared."""
+    """An upright picture: colour, grey or infrared.
+
+    >>> photo = scan3d.read(scan3d.sample_scans() / "photo/0000.jpg")
+    >>> isinstance(photo, scan3d.Photo), photo.pixels.shape
+    (True, (360, 360, 3))
+    """
 
     pixels: Array = field(repr=False)  # (height, width, 3) uint8 RGB
     name: str = "photo"
@@ -21,7 +28,10 @@ class Photo:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A camera that looks at a face. Unlike a focal length, `nearness` is stable when far away."""
+    """A camera that looks at a face: pixel = centre + (x, -y) · scale / (1 - nearness · z).
+
+    Unlike a focal length, `nearness` stays well conditioned when the camera is far away.
+    """
 
     pose: Array  # 4x4, from the face to axes with x right, y up and z towards the camera
     scale: float  # pixels a millimetre where z is 0
@@ -31,13 +41,14 @@ class View:
     def project(self, points: Array) -> Array:
         """Pixels (..., 2), column first, of points (..., 3)."""
         x, y, z = self.pose[:3, :3] @ points.reshape(-1, 3).T + self.pose[:3, 3:]
-        grown = self.scale / (1 - self.nearness * z)
-        pixels = np.stack([self.centre + x * grown, self.centre - y * grown], 1)
+        scales = self.scale / (1 - self.nearness * z)
+        pixels = np.stack([self.centre + x * scales, self.centre - y * scales], 1)
         return pixels.reshape(*points.shape[:-1], 2)
 
     @property
     def viewpoint(self) -> Array:
-        return transformed(np.linalg.inv(self.pose), np.array([0, 0, 1 / max(self.nearness, 1e-5)]))
+        distance = 1 / max(self.nearness, LEAST_NEARNESS)
+        return transformed(np.linalg.inv(self.pose), np.array([0, 0, distance]))
 
     def of(self, matrix: Array) -> "View":
         """The same view, of points that `matrix` takes to those seen so far."""
@@ -54,6 +65,12 @@ class Portrait:
     mesh: Array  # (468, 2) MediaPipe's points in the crop; (0, 2) for a profile
     landmarks: dict[str, Array]  # in the crop
     view: View  # of the face frame
+
+    @classmethod
+    def of_drawing(cls, pixels: Array, view: View) -> "Portrait":
+        """A picture that was drawn through `view`, with no points found in it yet."""
+        side = len(pixels)
+        return cls(pixels, np.eye(2, 3), (side, side), np.empty((0, 2)), {}, view)
 
     def in_photo(self, pixels: Array) -> Array:
         return pixels @ self.placing[:, :2].T + self.placing[:, 2]

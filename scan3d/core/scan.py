@@ -25,7 +25,12 @@ def unit_name(scale: float) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """What the three kinds of scan share. Positions are on the input's own axes and units."""
+    """What the three kinds of scan share. Positions are on the input's own axes and units.
+
+    >>> scan = scan3d.read(scan3d.sample_scans() / "enrol/s0000.png")
+    >>> isinstance(scan, scan3d.Scan), scan.unit
+    (True, 'mm')
+    """
 
     points: Array = field(repr=False)
     colours: Array | None = field(default=None, repr=False, kw_only=True)  # uint8 RGB, one a point
@@ -74,7 +79,11 @@ AnyScan = TypeVar("AnyScan", bound=Scan)
 
 @dataclass(frozen=True, eq=False)
 class Cloud(Scan):
-    """Loose `points` (n, 3)."""
+    """Loose `points` (n, 3).
+
+    >>> scan3d.Cloud(np.zeros((5, 3)), unit="m").millimetres
+    1000.0
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +102,13 @@ class Texture:
 
 @dataclass(frozen=True, eq=False)
 class Mesh(Scan):
-    """`points` (n, 3) joined by `triangles` (m, 3)."""
+    """`points` (n, 3) joined by `triangles` (m, 3).
+
+    >>> shift = np.eye(4)
+    >>> shift[2, 3] = 10
+    >>> scan3d.Mesh(np.eye(3), [[0, 1, 2]]).moved(shift).points[:, 2].tolist()
+    [10.0, 10.0, 11.0]
+    """
 
     triangles: Array = field(repr=False)
     texture: Texture | None = field(default=None, repr=False, kw_only=True)
@@ -123,7 +138,13 @@ class ColourImage:
 
 @dataclass(frozen=True, eq=False)
 class RangeImage(Scan):
-    """`points` (height, width, 3) on a sensor's grid, NaN where nothing was measured."""
+    """`points` (height, width, 3) on a sensor's grid, NaN where nothing was measured.
+
+    >>> camera = scan3d.Camera.centred(width=4, height=3, focal=500)
+    >>> wall = scan3d.RangeImage.from_depth(np.full((3, 4), 1000.0), camera)
+    >>> wall.points[0, 0].tolist()
+    [-3.0, -2.0, 1000.0]
+    """
 
     camera: Camera | None = field(default=None, kw_only=True)
     # What `colours` were resampled from, unless they are that very picture.

@@ -1,1 +1,1 @@
-"""Measuring a matcher, and fitting it to a lab's own scans."""
+"""Measuring and checking matchers and networks, and fitting to a lab's own scans."""

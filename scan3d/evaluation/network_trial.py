@@ -13,10 +13,11 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.camera import Camera
 from scan3d.core.pose import unit
-from scan3d.model.head import default_model
+from scan3d.model.embedders import fisher
+from scan3d.model.head_file import default_model
 from scan3d.simulation.scans import Sitting, stage
 from scan3d.surface.normals import vertex_normals
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 
 Embed = Callable[[Array, dict[str, Array]], Array]  # RGB pixels and landmarks to a unit vector
 
@@ -26,7 +27,6 @@ DISTANCE = 800.0  # mm
 FOCAL_LENGTH = 2.9 * SIZE  # pixels; the head fills the picture
 AMBIENT = 0.5
 BACKGROUND = 128
-MOST_COSINE = 0.999  # keeps Fisher's transform finite
 HIGHEST_STRANGER = 2.5  # standard deviations: about where the best of 66 normal scores lies
 
 
@@ -46,12 +46,7 @@ SECOND = Studio(
 OWN_COLOURS = Studio(Sitting(), (0, -0.3, -1), None)
 
 
-def fisher(cosines: Array | float) -> Array:
-    """Fisher's transform, after which cosines spread about normally."""
-    return np.arctanh(np.clip(cosines, -MOST_COSINE, MOST_COSINE))
-
-
-class Trial:
+class NetworkTrial:
     """One network's vectors for the drawn people."""
 
     def __init__(self, embed: Embed) -> None:
@@ -67,7 +62,7 @@ class Trial:
         return float((own.mean() - strangers.mean()) / max(strangers.std(), 1e-3))
 
     def strangers(self) -> tuple[float, float]:
-        """The usual cosine of two people in one studio, and its spread after Fisher's transform.
+        """The mean and spread of two people's cosine in one studio, after Fisher's transform.
 
         Each is the highest of any round. A long upper tail widens the spread.
         """
@@ -76,7 +71,7 @@ class Trial:
         scores = np.array([fisher(vectors @ vectors.T)[pairs] for vectors in rounds])
         mean = scores.mean(1).max()
         spread = max(scores.std(1).max(), (scores.max() - mean) / HIGHEST_STRANGER)
-        return float(np.tanh(mean)), float(spread)
+        return float(mean), float(spread)
 
     def _vectors(self, studio: Studio) -> Array:
         return np.array([self._embed(*draw(person, studio)) for person in range(PEOPLE)])
@@ -95,7 +90,7 @@ def draw(person: int, studio: Studio) -> tuple[Array, dict[str, Array]]:
         colours *= studio.skin / model.landmarks(colours)["prn"]
     normals = vertex_normals(head.points, head.triangles)
     light = AMBIENT + (1 - AMBIENT) * (normals @ unit(np.array(studio.lamp))).clip(0)
-    raster = photograph(head.points, head.triangles, camera)
+    raster = rasterise_perspective(head.points, head.triangles, camera)
     shaded = raster.interpolate(colours * light[:, None])
     pixels = np.where(raster.seen[..., None], shaded.clip(0, 255), BACKGROUND)
     return pixels.astype(np.uint8), model.landmarks(camera.project(head.points))

@@ -1,1 +1,1 @@
-"""Keeping faces, searching them, and deciding."""
+"""The gallery's file: captures, faces and cached templates. All SQL is in this package."""

@@ -7,15 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.gallery.decision import MARGINS, kinds_of, threshold
-from scan3d.methods.base import Faces, Many
-from scan3d.methods.shape import CODE
-from scan3d.methods.table import scores
+from scan3d.matchers.references import FaceList, References
+from scan3d.matchers.registry import Method
+from scan3d.matchers.shape import Shape
+from scan3d.scoring.calibration import Basis
+from scan3d.scoring.decision import DECIMALS, threshold
+from scan3d.scoring.evidence import evidence_for
 
-BLOCK = 2048
+BLOCK = 2048  # codes a side of each block of distances: 16 MB
 NEIGHBOURS = 3  # the closest others of each face are examined
 FEW = 60  # faces; among so few, the closest are examined however far apart
-CHANCE_PAIRS = 400  # at most about so many pairs of strangers are let through to the second pass
+CHANCE_PAIRS = 400  # at most about so many pairs of strangers are let through to the second pass,
+FACES_A_CHANCE_PAIR = 4  # and in a small gallery, one for so many faces
+SAMPLED_PAIRS = 4000  # show how far apart strangers' codes lie
+ONE_DEVIATION_DOWN = 0.16  # the quantile that lies there
 
 
 class Duplicate(NamedTuple):
@@ -24,62 +29,80 @@ class Duplicate(NamedTuple):
     score: float
 
 
-def find_duplicates(many: Many, far: float) -> list[Duplicate]:
+class _Pair(NamedTuple):
+    first: int
+    second: int
+    score: float
+    basis: Basis
+
+
+def find_duplicates(faces: References, method: Method, far: float) -> list[Duplicate]:
     """Pairs of names whose faces match. `far` is the chance that any pair is listed in error."""
-    found: dict[tuple[str, str], float] = {}
-    pairs = max(len(many) * (len(many) - 1) / 2, 1)
-    limits = [threshold(far, pairs, kind) for kind in MARGINS]
-    for i, j, score, kind in _scored_pairs(many):
-        a, b = sorted((many.subjects[i], many.subjects[j]))
-        if a != b and score >= limits[kind]:
-            found[a, b] = max(round(float(score), 4), found.get((a, b), -np.inf))
-    return sorted(
-        (Duplicate(*names, score) for names, score in found.items()), key=lambda d: -d.score
-    )
+    tries = max(_pair_count(len(faces)), 1)
+    thresholds = {basis: threshold(far, tries, basis) for basis in Basis}
+    best: dict[tuple[str, str], float] = {}
+    for pair in _scored_pairs(faces, method):
+        first, second = sorted((faces.subjects[pair.first], faces.subjects[pair.second]))
+        if first != second and pair.score >= thresholds[pair.basis]:
+            score = round(float(pair.score), DECIMALS)
+            best[first, second] = max(score, best.get((first, second), score))
+    duplicates = [Duplicate(*names, score) for names, score in best.items()]
+    return sorted(duplicates, key=lambda duplicate: -duplicate.score)
 
 
 def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
-    """Rows of different people whose codes lie unusually close, out of all pairs."""
+    """Rows of different people whose codes lie unusually close, closest first."""
     if len(codes) < 2:
         return []
-    lengths, best = (codes**2).sum(1), np.zeros(len(codes), int)
-    a, b = np.random.default_rng(0).integers(len(codes), size=(2, 4000))
-    low, middle = np.quantile(np.cbrt(((codes[a] - codes[b]) ** 2).sum(1))[a != b], (0.16, 0.5))
-    share = min(len(codes) / 4, CHANCE_PAIRS) / (len(codes) * (len(codes) - 1) / 2)
-    limit = (middle + NormalDist().inv_cdf(share) * (middle - low)) ** 3  # cube roots are normal
-    limit = np.inf if len(codes) <= FEW else limit
-    left, right = (
-        np.c_[-2 * codes, lengths, best + 1].astype(np.float32),
-        np.c_[codes, best + 1, lengths].astype(np.float32),
-    )
-    near: list[tuple[float, int, int]] = []
-    for row in range(0, len(codes), BLOCK):
-        for column in range(row, len(codes), BLOCK):
-            squares = left[row : row + BLOCK] @ right[column : column + BLOCK].T
-            i, j = np.divmod(np.flatnonzero(squares <= limit), squares.shape[1])
-            wanted = (i + row < j + column) & (people[i + row] != people[j + column])
-            near += zip(
-                squares[i, j][wanted].tolist(),
-                (i[wanted] + row).tolist(),
-                (j[wanted] + column).tolist(),
-            )
+    limit = np.inf if len(codes) <= FEW else _unusually_close(codes)
     pairs = []
-    for _, first, second in sorted(near):
-        if min(best[first], best[second]) < NEIGHBOURS:
-            best[[first, second]] += 1
+    partners = np.zeros(len(codes), int)
+    for _, first, second in sorted(_pairs_within(codes, people, limit)):
+        if min(partners[first], partners[second]) < NEIGHBOURS:
+            partners[[first, second]] += 1
             pairs.append((first, second))
     return pairs
 
 
-def _scored_pairs(many: Many) -> Iterator[tuple[int, int, float, int]]:
-    """Two faces, their score, and the kind of that comparison."""
-    scans = np.flatnonzero(many.metric)
-    people = np.unique(np.array(many.subjects, object), return_inverse=True)[1]
-    for a, b in sorted(close_pairs(many.rows(CODE)[scans], people[scans])) if len(scans) else ():
-        i, j = scans[[a, b]]
-        other = Faces(many.tools, [many.face(j)], [""])
-        yield i, j, scores("auto", many.face(i), other)[0], kinds_of(many.face(i), other)[0]
-    for i in np.flatnonzero(~many.metric).tolist():
-        kinds = kinds_of(many.face(i), many)
-        for j, score in enumerate(scores("auto", many.face(i), many)):
-            yield i, j, score, kinds[j]
+def _scored_pairs(faces: References, method: Method) -> Iterator[_Pair]:
+    scans = np.flatnonzero(faces.metric)
+    if len(scans):
+        _, people = np.unique(np.array(faces.subjects, object), return_inverse=True)
+        for rows in sorted(close_pairs(faces.templates(Shape(), scans), people[scans])):
+            first, second = scans[[*rows]]
+            evidence = evidence_for(method, faces[first], FaceList([faces[second]]))
+            yield _Pair(first, second, evidence.scores[0], evidence.bases[0])
+    for photo in np.flatnonzero(~faces.metric).tolist():
+        evidence = evidence_for(method, faces[photo], faces)
+        for other, (score, basis) in enumerate(zip(evidence.scores, evidence.bases)):
+            yield _Pair(photo, other, score, basis)
+
+
+def _unusually_close(codes: Array) -> float:
+    """The squared distance that few strangers come under. Its cube root is about normal."""
+    first, second = np.random.default_rng(0).integers(len(codes), size=(2, SAMPLED_PAIRS))
+    squares = ((codes[first] - codes[second]) ** 2).sum(1)[first != second]
+    low, median = np.quantile(np.cbrt(squares), (ONE_DEVIATION_DOWN, 0.5))
+    share = min(len(codes) / FACES_A_CHANCE_PAIR, CHANCE_PAIRS) / _pair_count(len(codes))
+    return (median + NormalDist().inv_cdf(share) * (median - low)) ** 3
+
+
+def _pairs_within(codes: Array, people: Array, limit: float) -> Iterator[tuple[float, int, int]]:
+    """Squared distances and rows, block by block: |a - b|² = [-2a, |a|², 1] · [b, 1, |b|²]."""
+    lengths = (codes**2).sum(1)
+    ones = np.ones(len(codes))
+    left = np.c_[-2 * codes, lengths, ones].astype(np.float32)
+    right = np.c_[codes, ones, lengths].astype(np.float32)
+    for top in range(0, len(codes), BLOCK):
+        for side in range(top, len(codes), BLOCK):
+            squares = (left[top : top + BLOCK] @ right[side : side + BLOCK].T).ravel()
+            near = np.flatnonzero(squares <= limit)
+            rows, columns = np.divmod(near, min(BLOCK, len(codes) - side))
+            first = top + rows
+            second = side + columns
+            wanted = (first < second) & (people[first] != people[second])
+            yield from zip(squares[near][wanted], first[wanted].tolist(), second[wanted].tolist())
+
+
+def _pair_count(faces: int) -> float:
+    return faces * (faces - 1) / 2

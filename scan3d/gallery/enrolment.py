@@ -1,25 +1,26 @@
-"""Adding a face, without ever merging two people by accident."""
+"""Adding and renaming faces, without ever merging two people by accident."""
 
 import hashlib
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
-from scan3d.core.errors import NotComparableError, Scan3dError
-from scan3d.core.face import AlignedFace
-from scan3d.gallery.decision import clearly_another, identify, too_poor, verify
-from scan3d.gallery.record import pack
-from scan3d.gallery.store import Store
+from scan3d.core.errors import GalleryError, Scan3dError
+from scan3d.core.settings import Settings
+from scan3d.features.base import BaseFace
+from scan3d.gallery.packing import pack_face
 from scan3d.gallery.stored import StoredFaces
-from scan3d.methods.base import Faces, Many
-from scan3d.methods.head import HEAD
-from scan3d.methods.shape import CODE
+from scan3d.matchers.references import References
+from scan3d.matchers.registry import Method
+from scan3d.matchers.shape import Shape
+from scan3d.matchers.templates import template_of
+from scan3d.scoring.decision import Policy, too_poor
+from scan3d.scoring.search import Searcher, clearly_another, is_verified
 
-LONGEST_NAME = 200
 FEW = 12  # faces, too few to show the usual distance between codes
 WORTH_A_SEARCH = 0.75  # the nearest code's squared distance, as a share of the seventh nearest's
 SEARCHED_UP_TO = 20_000  # faces; adding to a larger gallery does not read them all for a look-alike
+LOOK_ALIKE_RARITY = 10  # times rarer than a false name, as every new person is a stranger
 
 
 @dataclass(frozen=True)
@@ -31,83 +32,83 @@ class Enrolment:
     replaced: bool = False  # the same file had given another face, as with another camera
 
 
-def subject_name(subject: object) -> str:
-    """One spelling for names that look the same."""
-    name = unicodedata.normalize("NFC", subject).strip() if isinstance(subject, str) else ""
-    if not 0 < len(name) <= LONGEST_NAME or any(
-        unicodedata.category(c) in ("Cc", "Cs") for c in name
-    ):
-        raise Scan3dError(
-            f"{str(subject)[:LONGEST_NAME]!r} cannot be a subject's name: "
-            f"give 1 to {LONGEST_NAME} characters of plain text"
-        )
-    return name
+@dataclass(frozen=True)
+class Registrar:
+    everyone: StoredFaces
+    default: Method
+    settings: Settings
 
+    def enrol(
+        self, subject: str, face: BaseFace, capture: bytes | None, *, force: bool, must_verify: bool
+    ) -> Enrolment:
+        store = self.everyone.store
+        recipe = face.aligned.recipe
+        digest = face.aligned.digest or hashlib.sha256(face.aligned.radius.tobytes()).hexdigest()
+        earlier = store.find(subject, digest)
+        if earlier is not None:
+            adds_nothing = capture is None or store.recipes(subject).get(earlier) == recipe
+            if adds_nothing:
+                return Enrolment(subject, earlier, new=False)
+        own = self.everyone.of_subject(subject)
+        if not force:
+            others = own.where(own.ids != earlier)
+            self._check_belongs(face, subject, others, must_verify and earlier is None)
+        is_searched = not len(own) and store.last_number() <= SEARCHED_UP_TO
+        looks_like = self._look_alike(face) if is_searched else None
+        number = store.add(subject, digest, pack_face(face, capture))
+        return Enrolment(subject, number, True, looks_like, replaced=earlier is not None)
 
-def enrol(
-    store: Store,
-    everyone: StoredFaces,
-    subject: str,
-    face: AlignedFace,
-    *,
-    force: bool,
-    must_verify: bool,
-) -> Enrolment:
-    tools = everyone.tools
-    digest = face.digest or hashlib.sha256(face.radius.tobytes()).hexdigest()
-    earlier = store.find(subject, digest)
-    if earlier is not None and (not face.recipe or face.recipe in store.recipes(subject)):
-        return Enrolment(subject, earlier, new=False)
-    own = StoredFaces(store, tools, subject).refresh()
-    if not force:
-        _check_belongs(face, subject, _without(own, earlier), must_verify and earlier is None)
-    searched = not len(own) and (store.value("SELECT max(id) FROM faces") or 0) <= SEARCHED_UP_TO
-    looks_like = _look_alike(face, everyone.refresh()) if searched else None
-    descriptors = {
-        descriptor.key(tools): descriptor.of(face, tools).tobytes() for descriptor in (HEAD, CODE)
-    }
-    number = store.add(subject, digest, pack(face), descriptors)
-    return Enrolment(subject, number, True, looks_like, replaced=earlier is not None)
+    def rename(self, subject: str, face: int | None, name: str, *, force: bool) -> int:
+        """All of a subject's faces, or one. They join another person's only if they verify."""
+        store = self.everyone.store
+        if name != subject and store.has_subject(name) and not force:
+            own = self.everyone.of_subject(subject)
+            moved = own if face is None else own.where(own.ids == face)
+            target = self.everyone.of_subject(name)
+            if not any(self._verifies(one, target) for one in moved):
+                what = f"the faces of {subject} are" if face is None else f"face {face} is"
+                raise GalleryError(
+                    f"{store.database.path}: {name} is taken, and {what} not shown to be "
+                    "that person's; choose another name, or pass --force to merge them"
+                )
+        return store.rename(subject, face, name)
 
+    def _verifies(self, face: BaseFace, person: References) -> bool:
+        return is_verified(face, person, self.default, self.settings.verify_far)
 
-def is_verified(face: AlignedFace, known: Many) -> bool:
-    """Whether `verify` would say that a face is the person whose faces are `known`."""
-    far = known.tools.settings.verify_far
-    try:
-        return verify(face, known, np.arange(len(known)), "auto", far).same
-    except NotComparableError:
-        return False
+    def _check_belongs(
+        self, face: BaseFace, subject: str, known: References, must_verify: bool
+    ) -> None:
+        reason = too_poor(face.aligned.quality)
+        if reason:
+            raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
+        if not len(known):
+            return
+        if clearly_another(face, known, self.default):
+            raise Scan3dError(
+                f"{face.name}: this is clearly not the {subject} who is enrolled; "
+                "choose another name, or pass --force"
+            )
+        if must_verify and not self._verifies(face, known):
+            raise Scan3dError(
+                f"{face.name}: its path gives the name {subject}, but it is not shown to be the "
+                f"{subject} who is enrolled; say who it is with --subject or a manifest"
+            )
 
-
-def _check_belongs(face: AlignedFace, subject: str, known: Many, must_verify: bool) -> None:
-    if reason := too_poor(face):
-        raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
-    if len(known) and clearly_another(face, known):
-        raise Scan3dError(
-            f"{face.name}: this is clearly not the {subject} who is enrolled; "
-            "choose another name, or pass --force"
-        )
-    if len(known) and must_verify and not is_verified(face, known):
-        raise Scan3dError(
-            f"{face.name}: its path gives the name {subject}, but it is not shown to be the "
-            f"{subject} who is enrolled; say who it is with --subject or a manifest"
-        )
-
-
-def _without(faces: StoredFaces, number: int | None) -> Many:
-    if number is None:
-        return faces
-    others = [faces.face(i) for i in range(len(faces)) if faces.ids[i] != number]
-    return Faces(faces.tools, others, [""] * len(others))
-
-
-def _look_alike(face: AlignedFace, everyone: StoredFaces) -> str | None:
-    if not len(everyone):
-        return None
-    if face.metric and everyone.metric.all() and len(everyone) > FEW:
-        # Nearly every new face is new, and the plain distance between codes shows that at no cost.
-        squares = ((everyone.rows(CODE) - CODE.of(face, everyone.tools)) ** 2).sum(1)
-        if squares.min() > WORTH_A_SEARCH * np.sort(squares)[: FEW // 2 + 1][-1]:
+    def _look_alike(self, face: BaseFace) -> str | None:
+        everyone = self.everyone.refresh()
+        if not len(everyone) or _is_plainly_new(face, everyone):
             return None
-    found = identify([face], everyone, "auto", everyone.tools.settings.identify_far / 10, 1)
-    return found.candidates[0].subject if found.candidates[0].score >= found.threshold else None
+        policy = Policy(self.settings.identify_far / LOOK_ALIKE_RARITY, top=1)
+        answer = Searcher(self.default, self.default).identify([face], everyone, policy)
+        best = answer.candidates[0]
+        assert answer.threshold is not None
+        return best.subject if best.score >= answer.threshold else None
+
+
+def _is_plainly_new(face: BaseFace, everyone: References) -> bool:
+    """Nearly every new face is new, and the plain distance between codes shows that at no cost."""
+    if not (face.metric and everyone.metric.all() and len(everyone) > FEW):
+        return False
+    squares = np.sort(((everyone.templates(Shape()) - template_of(Shape(), face)) ** 2).sum(1))
+    return bool(squares[0] > WORTH_A_SEARCH * squares[FEW // 2])

@@ -14,6 +14,7 @@ from scan3d.io.writer import write_files
 from scan3d.surface import cylinder
 
 MANIFEST = "gallery.csv"
+NAME_IN_FILE = 40  # characters; the number before it is what keeps files apart
 
 
 def export(faces: StoredFaces, folder: Path) -> Path:
@@ -34,8 +35,9 @@ def export(faces: StoredFaces, folder: Path) -> Path:
 def _files(faces: StoredFaces, folder: Path) -> Iterator[tuple[Path, bytes]]:
     rows = [("path", "subject", "landmarks", "units")]
     for index, (number, subject) in enumerate(zip(faces.ids, faces.subjects)):
-        face = faces.face(index)
-        stem = f"{number:05}-{re.sub('[^A-Za-z0-9_-]+', '_', subject)[:40]}"
+        face = faces[index].aligned
+        safe_name = re.sub("[^A-Za-z0-9_-]+", "_", subject)[:NAME_IN_FILE]
+        stem = f"{number:05}-{safe_name}"
         table = folder / f"{stem}.landmarks.csv"
         if face.portrait is None:
             mesh = cylinder.grid_mesh(face.measured_radius, face.texture)

@@ -1,15 +1,14 @@
-"""A face as a gallery keeps it: JSON and PNG, which any later version can read."""
+"""An aligned face as a gallery keeps it: JSON and PNG, which any later version can read."""
 
 import json
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
-from scan3d.core.arrays import Array
-from scan3d.core.face import RADIUS_STEP, AlignedFace, Quality
+from scan3d.core.face import RADIUS_STEP, AlignedFace, Quality, Recipe
 from scan3d.core.photo import Portrait, View
+from scan3d.gallery.encoding import as_json, decode_picture, encode_picture, named_points
 
 
 class Record(NamedTuple):
@@ -21,64 +20,65 @@ class Record(NamedTuple):
 
 
 def pack(face: AlignedFace) -> Record:
-    details = {
-        "name": face.name, "digest": face.digest, "unit": face.unit, "points": face.points,
-        "estimated": sorted(face.estimated), "transform": face.transform,
-        "viewpoint": face.viewpoint, "quality": asdict(face.quality),
-        "unit_guessed": face.unit_guessed, "recipe": face.recipe,
-    }  # fmt: skip
-    if face.portrait is not None:
-        details["portrait"] = {k: v for k, v in asdict(face.portrait).items() if k != "pixels"}
+    portrait = face.portrait
+    details: dict[str, Any] = {
+        "name": face.name,
+        "digest": face.digest,
+        "unit": face.unit,
+        "unit_guessed": face.unit_guessed,
+        "points": face.points,
+        "estimated": sorted(face.estimated),
+        "transform": face.transform,
+        "viewpoint": face.viewpoint,
+        "quality": asdict(face.quality),
+        "made_from": face.recipe and asdict(face.recipe),
+    }
+    if portrait is not None:
+        details["portrait"] = asdict(portrait)
+        del details["portrait"]["pixels"]
+    steps = np.nan_to_num(face.radius / RADIUS_STEP).astype(np.uint16)
     return Record(
-        json.dumps(details, default=lambda array: array.tolist()),
-        _png(np.nan_to_num(face.radius / RADIUS_STEP).astype(np.uint16)),
-        _png(face.measured.astype(np.uint8)),
-        None if face.texture is None else _png(face.texture[..., ::-1]),
-        None if face.portrait is None else _png(face.portrait.pixels[..., ::-1]),
+        details=as_json(details),
+        radius=encode_picture(steps),
+        measured=encode_picture(face.measured.astype(np.uint8)),
+        texture=None if face.texture is None else encode_picture(face.texture),
+        photo=None if portrait is None else encode_picture(portrait.pixels),
     )
 
 
 def unpack(record: Record) -> AlignedFace:
-    details, steps, portrait = json.loads(record.details), _pixels(record.radius), None
-    if record.photo is not None:
-        own = details["portrait"]
-        portrait = Portrait(
-            _colours(record.photo), np.array(own["placing"]), tuple(own["size"]),
-            np.reshape(own["mesh"], (-1, 2)), _points(own["landmarks"]),
-            View(**own["view"] | {"pose": np.array(own["view"]["pose"])}),
-        )  # fmt: skip
+    details = json.loads(record.details)
+    steps = decode_picture(record.radius)
     return AlignedFace(
         radius=np.where(steps > 0, steps * np.float32(RADIUS_STEP), np.float32(np.nan)),
-        measured=_pixels(record.measured) > 0,
-        texture=None if record.texture is None else _colours(record.texture),
-        points=_points(details["points"]),
+        measured=decode_picture(record.measured) > 0,
+        texture=None if record.texture is None else decode_picture(record.texture),
+        points=named_points(details["points"]),
         estimated=frozenset(details["estimated"]),
         transform=np.array(details["transform"]),
         quality=Quality(**details["quality"]),
         name=details["name"],
         digest=details["digest"],
+        recipe=recipe_in(details),
         unit=details["unit"],
-        unit_guessed=details.get("unit_guessed", False),
-        recipe=details.get("recipe", ""),
+        unit_guessed=details.get("unit_guessed", False),  # format 1 may lack it
         viewpoint=None if details["viewpoint"] is None else np.array(details["viewpoint"]),
-        portrait=portrait,
+        portrait=None if record.photo is None else _portrait(details["portrait"], record.photo),
     )
 
 
-def _points(lists: dict[str, list[float]]) -> dict[str, Array]:
-    return {name: np.array(point) for name, point in lists.items()}
+def recipe_in(details: dict[str, Any]) -> Recipe | None:
+    """None for a face from format 1."""
+    fields = details.get("made_from")
+    return Recipe(**fields) if fields else None
 
 
-def _png(image: Array) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
-
-
-def _pixels(png: bytes) -> Array:
-    image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
-    if image is None:
-        raise ValueError("a stored picture cannot be decoded")
-    return image
-
-
-def _colours(png: bytes) -> Array:
-    return np.ascontiguousarray(_pixels(png)[..., ::-1])
+def _portrait(fields: dict[str, Any], png: bytes) -> Portrait:
+    return Portrait(
+        pixels=decode_picture(png),
+        placing=np.array(fields["placing"]),
+        size=tuple(fields["size"]),
+        mesh=np.reshape(fields["mesh"], (-1, 2)),
+        landmarks=named_points(fields["landmarks"]),
+        view=View(**fields["view"] | {"pose": np.array(fields["view"]["pose"])}),
+    )

@@ -1,132 +1,129 @@
-"""A gallery's faces as methods see them. Only what a search asks for is read."""
+"""A gallery's faces as references. Only what a search asks for is read, and never a capture."""
 
 import sys
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import GalleryError
-from scan3d.core.face import AlignedFace
-from scan3d.gallery.record import Record, unpack
+from scan3d.features.base import BaseFace, MakeFace
+from scan3d.features.head import head_row
+from scan3d.gallery import templates as cache
+from scan3d.gallery.packing import unpack_face
 from scan3d.gallery.store import Store
-from scan3d.methods.base import Descriptor, Many, Tools
-from scan3d.methods.head import HEAD
+from scan3d.matchers.protocol import TemplateMaker, is_shipped
+from scan3d.matchers.references import CachingReferences, Stack
+from scan3d.matchers.templates import check_alike, template_of
+from scan3d.model.models import Models
 
-KEPT_FACES = 128
-SAVE_EVERY = 64  # new descriptors; an interrupted run keeps most of its work
+KEPT_FACES = 128  # in memory, at about half a megabyte each
+SAVE_EVERY = 64  # new templates; an interrupted run keeps most of its work
+SAME_TEMPLATE = 1e-6  # relative: what another machine's rounding may change
+ROW = np.dtype([("id", np.int64), ("subject", object), ("metric", bool), ("has_colour", bool)])
 
 
 class FaceGoneError(GalleryError):
     """Another process removed a face during a search, which should start again."""
 
 
-class StoredFaces(Many):
-    ids: Array  # the faces' numbers in the file
-    _edits: int | None
-
-    def __init__(self, store: Store, tools: Tools, subject: str | None = None) -> None:
-        """All the faces, or one subject's."""
-        self._store, self._subject = store, subject
+class StoredFaces(CachingReferences):
+    def __init__(
+        self, store: Store, models: Models, make_face: MakeFace, subject: str | None = None
+    ) -> None:
+        """All the faces, or one subject's. None is listed until `refresh`."""
+        self.store = store
+        self.models = models
+        self._make_face = make_face
+        self._subject = subject
         self._load = lru_cache(KEPT_FACES)(self._read_face)
-        self._clear(tools, None)
+        self._forget(edits=-1)
+
+    def of_subject(self, subject: str) -> "StoredFaces":
+        return StoredFaces(self.store, self.models, self._make_face, subject).refresh()
 
     def refresh(self) -> "StoredFaces":
         """Catch up with the file: after additions alone, only those are read."""
-        edits = self._store.value("SELECT edits FROM state")
+        edits = self.store.database.edits()
         if edits != self._edits:
-            self._clear(self.tools, edits)
-        only = () if self._subject is None else (self._subject,)
-        query = (
-            "SELECT id, subject, metric, textured FROM faces WHERE id > ?"
-            + " AND subject = ?" * len(only)
-        )
-        rows = self._store.rows(
-            f"{query} ORDER BY id", int(self.ids[-1]) if len(self) else 0, *only
-        )
-        new = np.fromiter(rows, "i8,O,?,?")
+            self._forget(edits)
+        last = int(self.ids[-1]) if len(self) else 0
+        new = np.fromiter(self.store.faces_after(last, self._subject), ROW)
         if len(new):
-            self.subjects = [*self.subjects, *map(sys.intern, new["f1"])]
-            self.ids, self.metric = np.r_[self.ids, new["f0"]], np.r_[self.metric, new["f2"]]
-            self.textured, self.memo = np.r_[self.textured, new["f3"]], {}
+            self.ids = np.r_[self.ids, new["id"]]
+            self.subjects = [*self.subjects, *map(sys.intern, new["subject"])]
+            self.metric = np.r_[self.metric, new["metric"]]
+            self.has_colour = np.r_[self.has_colour, new["has_colour"]]
         return self
 
-    def face(self, index: int) -> AlignedFace:
+    def __getitem__(self, index: int) -> BaseFace:
         return self._load(int(self.ids[index]))
 
-    def some_rows(self, descriptor: Descriptor, indices: Array) -> Array:
-        if len(self._matrices.get(descriptor, ())) == len(self):
-            return self._matrices[descriptor][indices]
-        ids = self.ids[indices].tolist()
-        cached = ((number, self._cached(descriptor, number)) for number in ids)
-        return self._matrix(descriptor, ids, cached)
-
-    def _rows(self, descriptor: Descriptor) -> Array:
-        old = self._matrices.get(descriptor)
-        ids = self.ids[0 if old is None else len(old) :].tolist()
-        if self._subject is not None:
-            return self.some_rows(descriptor, np.arange(len(self)))
-        query = "SELECT face, data FROM descriptors WHERE key = ? AND face BETWEEN ? AND ?"
-        new = self._matrix(
-            descriptor, ids, self._store.rows(query, descriptor.key(self.tools), ids[0], ids[-1])
-        )
-        self._matrices[descriptor] = new if old is None else np.concatenate([old, new])
-        return self._matrices[descriptor]
-
-    def _matrix(
-        self, descriptor: Descriptor, ids: list[int], cached: Iterator[tuple[int, bytes | None]]
-    ) -> Array:
-        """A row for each face: from the cache where it has one, else made now and cached."""
-        places, buffer, width = {number: i for i, number in enumerate(ids)}, bytearray(), 0
-
-        def put(number: int, data: bytes) -> None:
-            nonlocal buffer, width
-            if not width:
-                buffer, width = bytearray(len(data) * len(ids)), len(data)
-            if len(data) != width:
-                raise self._store.damaged("its descriptors differ in length")
-            start = places.pop(number) * width
-            buffer[start : start + width] = data
-
-        for number, data in cached:
-            if data is not None and number in places:
-                put(number, data)
-        lacking = [*places]
+    def _fetch(self, maker: TemplateMaker, indices: Array) -> Array:
+        """From the file where it has them. The rest are made now, and kept there."""
+        if not hasattr(maker, "version"):
+            return super()._fetch(maker, indices)
+        templates, found = self._kept(maker, indices) or (None, np.zeros(len(indices), bool))
+        lacking = np.flatnonzero(~found)
         for first in range(0, len(lacking), SAVE_EVERY):
-            made = [
-                (n, descriptor.of(self._load(n), self.tools).tobytes())
-                for n in lacking[first : first + SAVE_EVERY]
-            ]
-            self._store.cache(descriptor.key(self.tools), made)
-            for number, data in made:
-                put(number, data)
-        return np.frombuffer(buffer, descriptor.dtype).reshape(len(ids), -1 if ids else 0)
+            rows = lacking[first : first + SAVE_EVERY]
+            made = super()._fetch(maker, indices[rows])
+            if templates is None:
+                templates = np.empty((len(indices), *made.shape[1:]), made.dtype)
+            check_alike(maker, self[indices[rows[0]]], made[0], templates)
+            templates[rows] = made
+            self._keep(maker, indices[rows], made)
+        assert templates is not None
+        return templates
 
-    def _cached(self, descriptor: Descriptor, number: int) -> bytes | None:
-        query = "SELECT data FROM descriptors WHERE key = ? AND face = ?"
-        return self._store.value(query, descriptor.key(self.tools), number)
+    def _kept(self, maker: TemplateMaker, indices: Array) -> tuple[Array, Array] | None:
+        kept = cache.read_templates(self.store.database, maker, self.models, self.ids[indices])
+        if kept is None:
+            return None
+        templates, found = kept
+        row = found.argmax()
+        if self._still_makes(maker, int(self.ids[indices[row]]), templates[row]):
+            return kept
+        cache.purge_templates(self.store.database, maker)
+        return None
 
-    def _read_face(self, number: int) -> AlignedFace:
-        query = "SELECT details, radius, measured, texture, photo FROM records WHERE face = ?"
-        rows = list(self._store.rows(query, number))
-        if not rows:
-            raise FaceGoneError(
-                f"{self._store.path}: face {number} was removed meanwhile; try again"
-            )
+    def _keep(self, maker: TemplateMaker, indices: Array, templates: Array) -> None:
+        wanted = cache.TemplateSet.of(maker, self.models, templates[0])
+        rows = {face: row.tobytes() for face, row in zip(self.ids[indices].tolist(), templates)}
+        cache.cache_templates(self.store.database, self._edits, wanted, rows)
+
+    def _is_stale(self, maker: TemplateMaker, stack: Stack) -> bool:
+        return not self._still_makes(maker, int(stack.ids[0]), stack.templates[0])
+
+    def _still_makes(self, maker: TemplateMaker, face: int, template: Array) -> bool:
+        """A user's matcher may be edited with no new version, so one template is made again."""
+        if is_shipped(maker):
+            return True
+        fresh = template_of(maker, self._load(face))
+        if (fresh.shape, fresh.dtype) != (template.shape, template.dtype):
+            return False
+        return np.allclose(fresh, template, rtol=SAME_TEMPLATE, atol=0, equal_nan=True)
+
+    def _read_face(self, number: int) -> BaseFace:
+        database = self.store.database
+        model = self.models.head
+        stored = self.store.record_and_fit(number, model)
+        if stored is None:
+            raise FaceGoneError(f"{database.path}: face {number} was removed meanwhile; try again")
+        record, fit = stored
         try:
-            face = unpack(Record(*rows[0]))
+            face = unpack_face(record, fit, self._make_face)
         except (ValueError, LookupError, TypeError) as error:
-            raise self._store.damaged(f"face {number}: {error}") from error
-        head = self._cached(HEAD, number)
-        if head is None:
-            head = HEAD.of(face, self.tools).tobytes()
-            self._store.cache(HEAD.key(self.tools), [(number, head)])
-        face.memo[HEAD.key(self.tools)] = np.frombuffer(head, HEAD.dtype)
+            raise database.damaged(f"face {number}: {error}") from error
+        if fit is None:
+            cache.cache_fit(database, self._edits, number, model.key, head_row(face).tobytes())
         return face
 
-    def _clear(self, tools: Tools, edits: int | None) -> None:
-        super().__init__(tools, [], np.empty(0, bool), np.empty(0, bool))
-        self.ids, self._edits = np.empty(0, np.int64), edits
-        self._matrices: dict[Descriptor, Array] = {}
+    def _forget(self, edits: int) -> None:
+        super().__init__()
+        self._edits = edits
         self._load.cache_clear()
+        self.ids = np.empty(0, np.int64)
+        self.subjects = []
+        self.metric = np.empty(0, bool)
+        self.has_colour = np.empty(0, bool)

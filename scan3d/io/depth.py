@@ -14,7 +14,7 @@ from scan3d.core.photo import Photo
 from scan3d.core.scan import RangeImage
 from scan3d.io.cameras import CameraFile, camera_beside, camera_json, example_camera, read_camera
 from scan3d.io.files import parsing, read_bytes
-from scan3d.io.images import is_deep, open_image, picture_beside, picture_bytes, rgb
+from scan3d.io.images import is_deep, open_image, picture_beside, picture_bytes, upright_rgb
 from scan3d.io.limits import within_limit
 from scan3d.io.registration import with_colours
 from scan3d.io.writer import Files
@@ -41,7 +41,7 @@ def read_image(
         return _range_image(_stored_values(picture, data), path, camera, image)
     if image:
         _check_not_swapped(image)
-    return Photo(rgb(picture))
+    return Photo(upright_rgb(picture))
 
 
 def depth_files(path: Path, scan: RangeImage) -> Files:

@@ -17,7 +17,7 @@ from scan3d.io.limits import LIMITS, within_limit
 from scan3d.io.reads import note_reads
 
 # What parsers raise, ours and other libraries', when bytes are not what they should be.
-DAMAGE = (
+PARSER_ERRORS = (
     ValueError,
     LookupError,
     TypeError,
@@ -44,7 +44,7 @@ def parsing(name: object, kind: str) -> Iterator[None]:
     with about(name):
         try:
             yield
-        except DAMAGE as error:
+        except PARSER_ERRORS as error:
             cause = str(error).partition("\n")[0][:200] or "it is cut short"
             raise ReadError(f"not a sound {kind} file ({cause}); save or copy it again") from error
 

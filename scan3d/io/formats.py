@@ -91,6 +91,10 @@ def read(
     `kind` is "depth" or "photo", for an image that is not what its bit depth suggests.
     `allow_outside` lets a file name a texture outside its own folder tree.
     An option that does not apply to the file is an error or, `in_batch`, a note.
+
+    >>> scan = scan3d.read(scan3d.sample_scans() / "enrol/s0000.png")  # its camera lies beside it
+    >>> scan.depth.shape, scan.camera.fx
+    ((560, 480), 1250.0)
     """
     name = str(path)
     path = as_path(path)

@@ -40,7 +40,7 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith(("I", "F"))  # Pillow's modes for integers and floats
 
 
-def rgb(image: Image.Image) -> Array:
+def upright_rgb(image: Image.Image) -> Array:
     """Pixels (height, width, 3) uint8, turned upright as EXIF says."""
     return stored_rgb(ImageOps.exif_transpose(image) or image)
 
@@ -61,7 +61,7 @@ def stretched(values: Array) -> Array:
 
 def read_picture(path: Path) -> Array:
     with parsing(path, "picture"):
-        return rgb(open_image(read_bytes(path)))
+        return upright_rgb(open_image(read_bytes(path)))
 
 
 def picture_bytes(path: Path, pixels: Array) -> bytes:

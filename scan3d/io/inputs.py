@@ -17,7 +17,12 @@ from scan3d.io.manifests import FILE_FIELDS, is_manifest, read_manifest
 
 @dataclass(frozen=True)
 class Input:
-    """One file, and all that is known about it before it is read."""
+    """One file, and all that is known about it before it is read.
+
+    >>> (item,) = scan3d.list_inputs(scan3d.sample_scans() / "profile")
+    >>> item.path.name, type(item.read()).__name__
+    ('0000.png', 'RangeImage')
+    """
 
     path: Path
     written: str  # the path as the user or the manifest wrote it
@@ -77,7 +82,11 @@ class Input:
 def list_inputs(
     names: str | Path | Input | Iterable[str | Path | Input], **defaults: Any
 ) -> list[Input]:
-    """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out."""
+    """Every input, in order. `defaults` fill the fields of `Input` that a manifest leaves out.
+
+    >>> [item.subject for item in scan3d.list_inputs(scan3d.sample_scans() / "gallery.csv")][:2]
+    ['s0000', 's0001']
+    """
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
     inputs = [item for name in names for item in _inputs_named(name)]

@@ -31,7 +31,13 @@ LANDMARK_SUFFIXES = (".csv", ".pp", ".json", ".fcsv", ".ljson", ".lm3")
 
 
 def read_landmarks(path: str | Path, *, scan: str | Path | None = None) -> Landmarks:
-    """Points by name, for the file `scan`: on its axes, and from its own rows of a table."""
+    """Points by name, for the file `scan`: on its axes, and from its own rows of a table.
+
+    >>> samples = scan3d.sample_scans()
+    >>> points = scan3d.read_landmarks(samples / "landmarks.csv", scan=samples / "enrol/s0000.png")
+    >>> points["prn"].shape
+    (3,)
+    """
     path = as_path(path)
     with parsing(path, "landmark"):
         found: Landmarks = {}
@@ -59,6 +65,10 @@ def write_landmarks(
     """Write points by name, in the format of the file's extension, with the `estimated` marked.
 
     Slicer's formats are put in the space that the mesh file `scan` names.
+
+    >>> scan3d.write_landmarks("points.pp", {"prn": (0, 0, 0), "n": (0, 40, -15)})
+    >>> scan3d.read_landmarks("points.pp")["n"].tolist()
+    [0.0, 40.0, -15.0]
     """
     path = as_path(path)
     scan_path = as_path(scan) if scan else None

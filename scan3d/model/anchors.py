@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.model.head import DATA, HeadModel, default_model
+from scan3d.model.head import DATA, HeadModel
+from scan3d.model.head_file import default_model
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.tree import build_tree, nearest
 

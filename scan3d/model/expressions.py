@@ -26,7 +26,7 @@ EXPRESSIONS = {
 }
 
 
-def expression_weights(model: HeadModel, name: str, strength: float = 1.0) -> Array:
+def expression_coefficients(model: HeadModel, name: str, strength: float = 1.0) -> Array:
     """The model's expression coefficients (e,) for a named expression."""
     if name not in EXPRESSIONS:
         raise Scan3dError(f"unknown expression {name!r}: use one of {', '.join(EXPRESSIONS)}")

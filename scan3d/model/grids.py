@@ -33,9 +33,9 @@ def head_radii(model: HeadModel, fit: HeadFit) -> Array:
     return -cylinder.draw(vertices, model.triangles).depth
 
 
-def head_grid(model: HeadModel, fit: HeadFit) -> Array:
+def face_radii(model: HeadModel, fit: HeadFit) -> Array:
     """`head_radii`, as far as the face reaches."""
-    face = cylinder.widened(face_outline(model, fit), FACE_MARGIN)
+    face = cylinder.dilated(face_outline(model, fit), FACE_MARGIN)
     return np.where(face, head_radii(model, fit), np.nan)
 
 

@@ -2,30 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.core.errors import ReadError
-from scan3d.core.keys import content_key
+from scan3d.core.keys import SHORT_KEY, content_key
 
 DATA = Path(__file__).parent / "data"
-# Galleries of format 1 hold their fits of the shipped model under this key.
-STORED_AS = {"007daeb02a67": "a9c8c6a0d26c"}
+NECK_NORMAL = (0, 1, 0.55)  # of a plane that slopes up from under the chin to the nape
+NECK_LEVEL = -112  # mm along it
+HALVED = ("identity", "expression", "directions", "albedo")  # stored at half precision
 
 
 def above_neck(points: Array) -> Array:
-    """Which places (..., 3) on the mean head lie above a cut that slopes up from under the chin."""
-    return points @ (0, 1, 0.55) > -112
+    """Which places (..., 3) on the mean head are head, and not neck or shoulders."""
+    return points @ NECK_NORMAL > NECK_LEVEL
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeadModel:
-    """head = mean + identity weights · identity + expression weights · expression, in mm."""
+    """A 3D morphable model: head = mean + coefficients · modes, in mm."""
 
     mean: Array  # (n, 3) in the face frame
     triangles: Array  # (m, 3)
@@ -41,14 +40,16 @@ class HeadModel:
     sample_triangles: Array  # (s,) places on the visible face; any first few are spread evenly
     sample_weights: Array  # (s, 3) barycentric
 
-    def vertices(self, weights: Array) -> Array:
-        """Vertices (n, 3) for weights of `modes`."""
-        used = np.trim_zeros(weights.astype(np.float32), "b")
+    def vertices(self, coefficients: Array) -> Array:
+        """Vertices (n, 3) for coefficients of `modes`."""
+        used = np.trim_zeros(coefficients.astype(np.float32), "b")
         flat = self.modes[: len(used)].reshape(len(used), self.mean.size)
         return (self.mean + (used @ flat).reshape(-1, 3)).astype(float)
 
     def landmark_numbers(self, names: Iterable[str]) -> Array:
-        return self.landmark_vertices[[self.landmark_names.tolist().index(n) for n in names]]
+        """The vertex of each named landmark."""
+        known = self.landmark_names.tolist()
+        return self.landmark_vertices[[known.index(name) for name in names]]
 
     def landmarks(self, vertices: Array) -> dict[str, Array]:
         return dict(zip(self.landmark_names.tolist(), vertices[self.landmark_vertices]))
@@ -56,11 +57,10 @@ class HeadModel:
     def direction(self, name: str) -> Array:
         return self.directions[self.direction_names.tolist().index(name)]
 
-    def edited(self, weights: Array, age: float, weight: float) -> Array:
+    def edited(self, coefficients: Array, age: float, weight: float) -> Array:
         """`vertices`, made older or heavier (1) or the reverse (-1)."""
-        return (
-            self.vertices(weights) + age * self.direction("age") + weight * self.direction("weight")
-        )
+        aged = self.vertices(coefficients) + age * self.direction("age")
+        return aged + weight * self.direction("weight")
 
     def region(self, name: str) -> Array:
         return self.albedo[self.albedo_names.tolist().index(name)]
@@ -69,7 +69,8 @@ class HeadModel:
         """Vertex values (n, ...) interpolated at the samples."""
         flat = values.reshape(len(values), -1)
         weights = self.sample_weights[:, None].astype(values.dtype)
-        return (weights @ flat.take(self._sample_corners, axis=0)).reshape(-1, *values.shape[1:])
+        corners = flat.take(self._sample_corners, axis=0)
+        return (weights @ corners).reshape(-1, *values.shape[1:])
 
     @cached_property
     def _sample_corners(self) -> Array:
@@ -92,40 +93,22 @@ class HeadModel:
 
     @cached_property
     def is_action(self) -> Array:
-        """Which expression modes (e,) are muscle actions, whose weights are not negative."""
+        """Which expression modes (e,) are muscle actions, whose coefficients are not negative."""
         return ~np.char.startswith(self.expression_names, "smooth")
 
     @cached_property
     def rigidity(self) -> Array:
         """For each sample: near 1 on the nose, eyes and forehead, near 0 on the jaw and lips."""
-        motion = np.sqrt((self.sample_modes[..., : len(self.expression)] ** 2).sum((1, 2)))
+        expression_modes = self.sample_modes[..., : len(self.expression)]
+        motion = np.sqrt((expression_modes**2).sum((1, 2)))
         return 1 / (1 + (motion / np.quantile(motion, 0.5)) ** 4)
 
     @cached_property
     def key(self) -> str:
-        """Changes whenever the model does, so that cached descriptors are rebuilt."""
-        key = content_key(self)[:12]
-        return STORED_AS.get(key, key)
+        """A hash of all its content."""
+        return content_key(self)[:SHORT_KEY]
 
     def arrays(self) -> dict[str, Any]:
         """What a file holds: the fields, with the modes at half precision."""
         stored = {field.name: getattr(self, field.name) for field in fields(self)}
-        halved = ("identity", "expression", "directions", "albedo")
-        return stored | {name: stored[name].astype(np.float16) for name in halved}
-
-
-def load_model(path: str | Path) -> HeadModel:
-    """Read a head model from an `.npz` file."""
-    try:
-        with np.load(path) as file:
-            arrays = {field.name: file[field.name] for field in fields(HeadModel)}
-    except (OSError, KeyError, ValueError, BadZipFile) as error:
-        raise ReadError(f"{path}: not a head model ({error}); see docs/model.md") from error
-    return HeadModel(
-        **{k: a.astype(np.float32) if a.dtype.kind == "f" else a for k, a in arrays.items()}
-    )
-
-
-@cache
-def default_model() -> HeadModel:
-    return load_model(DATA / "head.npz")
+        return stored | {name: stored[name].astype(np.float16) for name in HALVED}

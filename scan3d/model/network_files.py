@@ -1,12 +1,12 @@
 """The files behind a face network's name, and what they hold now."""
 
-import hashlib
 import re
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from scan3d.core.errors import Scan3dError, require
+from scan3d.model.digests import file_digest
 
 DLIB_WEIGHTS = "dlib_face_recognition_resnet_model_v1.dat"
 
@@ -44,16 +44,7 @@ def _onnx_files(folder: Path) -> list[Path]:
 
 
 def _as_it_is_now(path: Path) -> NetworkFile:
-    status = path.stat()
-    # A copy can keep the old size and time of writing, but not the inode and its time of change.
-    stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-    return NetworkFile(path, _digest(path.absolute(), stamp), path.name == DLIB_WEIGHTS)
-
-
-@lru_cache(maxsize=256)
-def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return NetworkFile(path, file_digest(path), path.name == DLIB_WEIGHTS)
 
 
 @cache

@@ -9,11 +9,11 @@ from scan3d.core.face import AlignedFace, HeadFit, Quality, quantised
 from scan3d.core.photo import Portrait
 from scan3d.core.pose import head_angles, rigid_transform, transformed
 from scan3d.model.gauss_newton import sample_surface
-from scan3d.model.grids import head_grid
+from scan3d.model.grids import face_radii
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import facing
 from scan3d.photo.head_fit import PortraitFit
 from scan3d.photo.lift import lift, vertex_pixels
+from scan3d.photo.projection import incidence_cosines
 from scan3d.surface import cylinder
 from scan3d.surface.normals import vertex_normals
 
@@ -31,7 +31,7 @@ def textured_face(model: HeadModel, fit: PortraitFit, name: str, digest: str = "
     in_face_frame = transformed(pose, vertices)
 
     samples, normals = sample_surface(model, coefficients)
-    seen = facing(fit.portrait.view, samples, normals) > SURFACE_SEEN
+    seen = incidence_cosines(fit.portrait.view, samples, normals) > SURFACE_SEEN
     seen &= fit.portrait.shows(fit.portrait.view.project(samples))
     head_fit = HeadFit(model.key, pose, coefficients, samples, seen.astype(float), fit.residual)
 
@@ -40,7 +40,7 @@ def textured_face(model: HeadModel, fit: PortraitFit, name: str, digest: str = "
     landmarks = dict(zip(model.landmark_names.tolist(), landmark_pixels))
     portrait = replace(portrait, landmarks=landmarks)
 
-    radius = head_grid(model, head_fit)
+    radius = face_radii(model, head_fit)
     chart = cylinder.draw(in_face_frame, model.triangles)
     texture, incidence = lift(model, portrait, pose, coefficients, chart)
     measured = (incidence > SURFACE_SEEN) & np.isfinite(radius)
@@ -68,7 +68,7 @@ def _unseen_landmarks(
     """The names of those that face away or lie outside the photo. The view is of `vertices`."""
     indices = model.landmark_vertices
     normals = vertex_normals(vertices, model.triangles)[indices]
-    seen = facing(portrait.view, vertices[indices], normals) > LANDMARK_SEEN
+    seen = incidence_cosines(portrait.view, vertices[indices], normals) > LANDMARK_SEEN
     seen &= portrait.shows(landmark_pixels)
     return frozenset(model.landmark_names[~seen].tolist())
 

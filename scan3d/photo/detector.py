@@ -62,7 +62,7 @@ def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) 
 
 def find_face_near(picture: Pyramid, expected: Square) -> tuple[Square, Array] | None:
     """The square and the mesh of the face that `expected` lies on, if the networks see one."""
-    square, mesh, presence = follow(picture, expected)
+    square, mesh, presence = refine_mesh(picture, expected)
     if presence > PRESENT and square.distance_to(expected) < LARGEST_DRIFT * expected.side:
         return square, mesh
     for face in find_faces(picture, every=True):
@@ -80,7 +80,7 @@ def is_profile(detection: Detection) -> bool:
     return bool(ear_to_ear < PROFILE_EAR_RATIO * ear_to_nose)
 
 
-def follow(picture: Pyramid, square: Square) -> tuple[Square, Array, float]:
+def refine_mesh(picture: Pyramid, square: Square) -> tuple[Square, Array, float]:
     """Settle the mesh on the face near `square`: its own square, its points, and their logit."""
     meshes = []
     for zoom in MESH_ZOOMS:
@@ -143,7 +143,7 @@ def _confirmed(picture: Pyramid, candidate: Detection, turns: tuple[int, ...]) -
     best = max(again, key=score)
     right_eye, left_eye = best.points[EYES]
     dx, dy = left_eye - right_eye
-    square, mesh, presence = follow(picture, best.square._replace(angle=np.arctan2(dy, dx)))
+    square, mesh, presence = refine_mesh(picture, best.square._replace(angle=np.arctan2(dy, dx)))
     if presence > PRESENT and _is_same_face(square, best.square):
         return Found(square, mesh, best)
     if best.confidence > SURE:

@@ -6,7 +6,13 @@ from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.model.head import HeadModel, above_neck
 from scan3d.photo.lift import lift
-from scan3d.photo.render import draw, front_view, on_background, seen_well, whole_texture
+from scan3d.photo.render import (
+    completed_texture,
+    draw,
+    front_view,
+    on_background,
+    texture_confidence,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +30,6 @@ def frontal_picture(model: HeadModel, face: AlignedFace, size: int) -> Frontal:
     # The frontal picture serves as the chart, so the photo is resampled only once.
     chart = draw(model.vertices(fit.coefficients), model.triangles[on_head], view)
     colours, incidence = lift(model, face.portrait, fit.pose, fit.coefficients, chart)
-    confidence = seen_well(incidence)
-    pixels = on_background(whole_texture(colours, confidence), chart)
+    confidence = texture_confidence(incidence)
+    pixels = on_background(completed_texture(colours, confidence), chart)
     return Frontal(pixels, filled=chart.seen & (confidence < 0.5))

@@ -10,8 +10,8 @@ from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo, Portrait
 from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import initial_view
 from scan3d.photo.networks import Square
+from scan3d.photo.projection import initial_view
 
 FEWEST = 4  # an affine camera has 8 unknowns, and a landmark gives 2
 FACE_MIDDLE = np.array([0.0, 0, -25])  # mm: behind the nose tip, at about the cheeks' depth

@@ -10,7 +10,8 @@ from scan3d.core.photo import Portrait, View
 from scan3d.model.anchors import Anchors
 from scan3d.model.gauss_newton import GIVEN_ERROR, gauss_newton_step, prior_variances
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import (
+from scan3d.photo.crop import photo_pixels_per_pixel
+from scan3d.photo.projection import (
     MM_PER_METRE,
     USUAL_NEARNESS,
     VIEW_PARAMETERS,
@@ -20,7 +21,6 @@ from scan3d.photo.camera_fit import (
     mesh_observations,
     updated_view,
 )
-from scan3d.photo.crop import photo_pixels_per_pixel
 
 IDENTITY_MODES = 80  # a photo says nothing about the others
 NEARNESS_SPREAD = 1 / 8000  # 1/mm, held tight: the mesh network draws every face as if it were near
@@ -94,7 +94,7 @@ def fit_views(
         for photo, view in enumerate(views):
             for group in observations[photo]:
                 block, residuals, weights = linearise(
-                    group, view, coefficients[photo], modes, patient=least_squares
+                    group, view, coefficients[photo], modes, least_squares=least_squares
                 )
                 jacobian = np.zeros((len(block), unknowns), np.float32)
                 jacobian[:, columns[photo]] = block

@@ -13,8 +13,8 @@ from scan3d.core.photo import Portrait
 from scan3d.core.pose import transformed, unit
 from scan3d.model.anchors import mesh_anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import facing
 from scan3d.photo.crop import blurred
+from scan3d.photo.projection import incidence_cosines
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import Raster, rasterise
 
@@ -39,7 +39,7 @@ def lift(
     view = portrait.view.of(pose)
     pixels = vertex_pixels(model, portrait, pose, coefficients)
     depth = -transformed(view.pose, vertices)[:, 2]
-    incidence = facing(view, vertices, unit(vertex_normals(vertices, model.triangles)))
+    incidence = incidence_cosines(view, vertices, unit(vertex_normals(vertices, model.triangles)))
 
     cells = chart.interpolate(np.c_[pixels, depth, incidence])
     x, y, cell_depth, cell_incidence = np.moveaxis(cells, -1, 0).astype(np.float32)

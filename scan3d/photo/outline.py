@@ -12,7 +12,7 @@ from scan3d.core.photo import View
 from scan3d.core.pose import unit
 from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import Observations
+from scan3d.photo.projection import Observations
 
 # Where the outline may run, in mm on the mean head. Each slice gives one point.
 FRONT_HEIGHTS = np.arange(62.0, -72.0, -2.0)  # of level slices, from the brow to the chin

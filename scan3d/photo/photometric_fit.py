@@ -6,9 +6,9 @@ import numpy as np
 
 from scan3d.core.arrays import Array, kernel
 from scan3d.core.photo import Portrait, View
-from scan3d.photo.camera_fit import VIEW_PARAMETERS, pixel_jacobian
 from scan3d.photo.crop import photo_pixels_per_pixel
 from scan3d.photo.light import HARMONICS, harmonics, log_brightness
+from scan3d.photo.projection import VIEW_PARAMETERS, pixel_jacobian
 
 LIGHT_PARAMETERS = HARMONICS + 3  # and a near lamp's fall-off along x, y and z
 UNKNOWNS = VIEW_PARAMETERS + LIGHT_PARAMETERS

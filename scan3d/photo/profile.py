@@ -13,10 +13,10 @@ from scan3d.core.photo import Portrait, View
 from scan3d.core.pose import head_angles, head_rotation, rigid_transform
 from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import USUAL_NEARNESS, Observations
 from scan3d.photo.head_fit import PortraitFit, fit_views
 from scan3d.photo.networks import EARS, EYES, MOUTH, NOSE
 from scan3d.photo.outline import find_outline, outline_colours
+from scan3d.photo.projection import USUAL_NEARNESS, Observations
 
 PROFILE_YAW = 84.0  # degrees: where the fit starts, and the most that it may reach
 LEFT_TRAGUS = np.array([74.0, 18.0, -112.0])  # mm, on the mean head

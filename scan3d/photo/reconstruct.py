@@ -11,14 +11,14 @@ from scan3d.core.photo import Portrait
 from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Texture
 from scan3d.model.anchors import Anchors
-from scan3d.model.expressions import expression_weights
+from scan3d.model.expressions import expression_coefficients
 from scan3d.model.grids import mean_chart
 from scan3d.model.head import HeadModel, above_neck
 from scan3d.photo.aligned_face import textured_face
-from scan3d.photo.camera_fit import Observations, mesh_observations
 from scan3d.photo.head_fit import PortraitFit, fit_views
 from scan3d.photo.lift import lift
-from scan3d.photo.render import seen_well, whole_texture
+from scan3d.photo.projection import Observations, mesh_observations
+from scan3d.photo.render import completed_texture, texture_confidence
 from scan3d.photo.shape_from_shading import refine_identity
 from scan3d.surface import cylinder
 from scan3d.surface.topology import keep_vertices, subdivided, with_midpoints
@@ -93,7 +93,7 @@ def textured_mesh(
     assert fit is not None
     coefficients = fit.coefficients.copy()
     if expression is not None:
-        coefficients[: len(model.expression)] = expression_weights(model, expression)
+        coefficients[: len(model.expression)] = expression_coefficients(model, expression)
     vertices = transformed(fit.pose, model.edited(coefficients, age, weight))
     vertices, triangles, edges = subdivided(vertices, model.triangles)
 
@@ -121,4 +121,4 @@ def _blended_texture(model: HeadModel, faces: Sequence[AlignedFace]) -> Array:
         lifted.append(lift(model, face.portrait, face.fit.pose, face.fit.coefficients, chart))
     colours, incidence = map(np.array, zip(*lifted))
     weights = (incidence[..., None] ** BLEND_POWER + 1e-12).repeat(3, -1)
-    return whole_texture(np.average(colours, 0, weights), seen_well(incidence.max(0)))
+    return completed_texture(np.average(colours, 0, weights), texture_confidence(incidence.max(0)))

@@ -9,8 +9,8 @@ from scan3d.core.face import AlignedFace
 from scan3d.core.photo import View
 from scan3d.core.pose import rigid_transform, transformed, unit
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import USUAL_NEARNESS
 from scan3d.photo.light import DARK, harmonics
+from scan3d.photo.projection import USUAL_NEARNESS
 from scan3d.surface import cylinder
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import Raster, rasterise
@@ -46,7 +46,7 @@ def render(face: AlignedFace, view: View, light: Array | None = None) -> Array:
     mesh = cylinder.grid_mesh(face.radius)
     raster = draw(mesh.points, mesh.triangles, view)
     if light is None and face.texture is not None:
-        image = _textured(raster, mesh.points, whole_texture(face.texture, face.measured))
+        image = _textured(raster, mesh.points, completed_texture(face.texture, face.measured))
     else:
         normals = vertex_normals(mesh.points, mesh.triangles)
         image = _shaded(raster, normals, LAMP if light is None else light)
@@ -58,7 +58,7 @@ def render_head(
 ) -> Array:
     """A fitted head, in colours on the mean head's chart that were seen at cosines `incidence`."""
     raster = draw(model.vertices(coefficients), model.triangles, view)
-    texture = whole_texture(colours, seen_well(incidence))
+    texture = completed_texture(colours, texture_confidence(incidence))
     return on_background(_textured(raster, model.mean, texture), raster)
 
 
@@ -81,12 +81,12 @@ def _shaded(raster: Raster, normals: Array, light: Array) -> Array:
     return grey.clip(0, 255)[..., None].repeat(3, -1)
 
 
-def seen_well(incidence: Array) -> Array:
+def texture_confidence(incidence: Array) -> Array:
     """Confidence (0 to 1) in colours seen at these cosines: glancing ones may be background."""
     return (CONFIDENCE_SLOPE * incidence - 1).clip(0, 1)
 
 
-def whole_texture(texture: Array, confidence: Array) -> Array:
+def completed_texture(texture: Array, confidence: Array) -> Array:
     """A texture (h, w, 3) with its unseen cells taken from its mirror image, seams blended.
 
     `confidence` (h, w) runs from 0 to 1. What neither half shows gets the colour around it.

@@ -8,7 +8,6 @@ from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
 from scan3d.model.gauss_newton import gauss_newton_step, sample_surface
 from scan3d.model.head import HeadModel
-from scan3d.photo.camera_fit import facing, view_jacobian
 from scan3d.photo.head_fit import IDENTITY_MODES
 from scan3d.photo.light import (
     HARMONICS,
@@ -18,6 +17,7 @@ from scan3d.photo.light import (
     log_brightness,
     skin_weights,
 )
+from scan3d.photo.projection import incidence_cosines, view_jacobian
 from scan3d.surface.bilinear import bilinear
 
 ROUNDS = 4  # few, since the fit to the mesh starts it near
@@ -76,7 +76,7 @@ def _linearise(
     sampled = np.nan_to_num(bilinear(image, pixels))
     brightness = sampled[:, 0]
     image_gradient = sampled[:, 1:]
-    visible = (facing(view, points, normals) > GRAZING) & portrait.shows(pixels)
+    visible = (incidence_cosines(view, points, normals) > GRAZING) & portrait.shows(pixels)
     usable = skin_weights(model) * visible
 
     light = fit_light(normals, brightness, usable)

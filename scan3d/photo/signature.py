@@ -14,7 +14,7 @@ from scan3d.core.arrays import Array
 from scan3d.core.gabor import gabor_bank
 from scan3d.core.pose import dot, unit
 from scan3d.model.anchors import mesh_anchors
-from scan3d.model.head import default_model
+from scan3d.model.head_file import default_model
 from scan3d.photo.networks import Pyramid, Square
 from scan3d.surface import cylinder
 from scan3d.surface.raster import Raster, rasterise

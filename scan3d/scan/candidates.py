@@ -12,7 +12,7 @@ from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.scan.crop import FACE, within
 from scan3d.scan.detector import detect_poses
-from scan3d.scan.fit import ROUGH, fit_head, start_fit
+from scan3d.scan.head_fit import ROUGH, fit_head, start_fit
 from scan3d.scan.patches import POINT_SPACING
 from scan3d.scan.units import in_millimetres, scales_to_try
 from scan3d.surface.sampling import even_points

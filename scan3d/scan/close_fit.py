@@ -12,9 +12,9 @@ from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.scan import checks
 from scan3d.scan.candidates import Candidate
-from scan3d.scan.fit import FINE, LandmarkConstraints, fit_head
+from scan3d.scan.head_fit import FINE, LandmarkConstraints, fit_head
 from scan3d.scan.landmark_regressor import REGRESSED, regress_landmarks
-from scan3d.scan.landmarks import SPACING, place_landmarks
+from scan3d.scan.landmarks import FIT_SPACING, place_landmarks
 from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
 from scan3d.scan.skin import FACE_CLEANING, CleanHead, Cleaning, Skin, clean_head, uncover_skin
 from scan3d.surface.sampling import even_points
@@ -77,7 +77,7 @@ def fit_to_skin(
     skin: Skin, constraints: LandmarkConstraints, model: HeadModel
 ) -> tuple[Tree, HeadFit]:
     """A tree of even points on the skin, and the skin's rough fit refined on them."""
-    tree = build_tree(even_points(skin.mesh, SPACING))
+    tree = build_tree(even_points(skin.mesh, FIT_SPACING))
     if not len(tree.points):
         raise NoFaceError(checks.NOT_A_FACE)
     fit = fit_head(
@@ -85,7 +85,7 @@ def fit_to_skin(
         tree,
         skin.rough_fit,
         FINE,
-        spacing=SPACING,
+        spacing=FIT_SPACING,
         viewpoint=skin.mesh.viewpoint,
         constraints=constraints,
     )

@@ -12,7 +12,7 @@ from scan3d.core.face import quantised
 from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh
 from scan3d.model.gauss_newton import sample_surface
-from scan3d.model.grids import head_grid
+from scan3d.model.grids import face_radii
 from scan3d.model.head import HeadModel
 from scan3d.scan.close_fit import FittedFace
 from scan3d.surface import cylinder
@@ -59,7 +59,7 @@ def face_surface(
     model: HeadModel, face: FittedFace, frame: Array, tolerance: float, *, with_colours: bool
 ) -> Mesh:
     """The skin in the face frame, without loose pieces `tolerance` mm off the fitted head."""
-    head = head_grid(model, face.fit.moved(frame))
+    head = face_radii(model, face.fit.moved(frame))
     mesh = face.skin.mesh.moved(frame)
     surface = remove_clutter(mesh, face.skin.surely_face, head, tolerance=tolerance)
     return surface if with_colours else replace(surface, colours=None)

@@ -19,7 +19,7 @@ from scan3d.scan import checks
 from scan3d.scan.candidates import Candidate, candidates_in
 from scan3d.scan.close_fit import FittedFace, fit_best_candidate, fit_to_skin
 from scan3d.scan.crop import FACE, crop_head, within
-from scan3d.scan.fit import ROUGH, LandmarkConstraints, fit_head, start_fit
+from scan3d.scan.head_fit import ROUGH, LandmarkConstraints, fit_head, start_fit
 from scan3d.scan.landmark_diagnosis import OFF_SURFACE, distances_to, explain_landmarks
 from scan3d.scan.landmarks import place_landmarks
 from scan3d.scan.patches import POINT_SPACING

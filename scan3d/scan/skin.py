@@ -7,7 +7,7 @@ import numpy as np
 
 from scan3d.clean.clutter import sure_skin
 from scan3d.clean.layers import FOLDS, buried_share, without_inner_surfaces
-from scan3d.clean.occluders import find_joins, uncover
+from scan3d.clean.occluders import remove_occluders, segment_skin
 from scan3d.clean.smoothing import smooth
 from scan3d.clean.spikes import remove_spikes
 from scan3d.core.arrays import Array
@@ -108,8 +108,8 @@ def uncover_skin(head: CleanHead, rough_fit: HeadFit, model: HeadModel, settings
             rough_fit = fit_roughly(model, sparse, rough_fit.pose, viewpoint=None)
         points, radius = _in_face_frame(head.mesh, rough_fit)
 
-    joins = find_joins(radius, head_radii(model, _unposed(rough_fit)), outline)
-    mesh = uncover(head.mesh, points, joins)
+    joins = segment_skin(radius, head_radii(model, _unposed(rough_fit)), outline)
+    mesh = remove_occluders(head.mesh, points, joins)
     points = transformed(np.linalg.inv(rough_fit.pose), mesh.points)
     return Skin(
         mesh=mesh,

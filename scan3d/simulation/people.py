@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.model.expressions import expression_weights
+from scan3d.model.expressions import expression_coefficients
 from scan3d.model.head import HeadModel
 from scan3d.simulation.randomness import Stream, generator
 from scan3d.surface.normals import vertex_normals
@@ -63,7 +63,7 @@ def _varied_expression(
     model: HeadModel, name: str, strength: float, rng: np.random.Generator
 ) -> Array:
     """The coefficients (e,) of a named expression, as someone might make it once."""
-    intended = expression_weights(model, name, strength)
+    intended = expression_coefficients(model, name, strength)
     spread = np.where(model.is_action, ACTION_JITTER.at(intended), SMOOTH_JITTER.at(intended.max()))
     return intended + spread * rng.normal(size=len(intended))
 

@@ -10,11 +10,11 @@ from scan3d.core.camera import Camera
 from scan3d.core.photo import Photo
 from scan3d.core.pose import unit
 from scan3d.core.scan import Mesh
-from scan3d.model.head import default_model
+from scan3d.model.head_file import default_model
 from scan3d.simulation.randomness import Stream, sitting_generator
 from scan3d.simulation.scans import Sitting, stage
 from scan3d.surface.normals import vertex_normals
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 
 # A pair is the range that each photo's value is drawn from.
 DISTANCE = (550, 1300)  # mm to the nose
@@ -40,7 +40,11 @@ class SimulatedPhoto:
 def simulate_photo(
     person: int = 0, sitting: Sitting | None = None, *, seed: int = 0, size: int = 360
 ) -> SimulatedPhoto:
-    """Photograph made-up person number `person` under one lamp. Each `seed` is another day."""
+    """Photograph made-up person number `person` under one lamp. Each `seed` is another day.
+
+    >>> scan3d.simulate_photo(7, size=200).photo.pixels.shape
+    (200, 200, 3)
+    """
     rng = sitting_generator(Stream.PHOTO, person, seed)
     distance = rng.uniform(*DISTANCE)
     focal_length = size * (distance + FRAME_DEPTH) / FRAME
@@ -57,7 +61,7 @@ def simulate_photo(
 def _lit_picture(head: Mesh, camera: Camera, rng: np.random.Generator) -> Array:
     """The head (h, w, 3) with Lambertian shading and no cast shadows, before a plain background."""
     assert head.colours is not None
-    raster = photograph(head.points, head.triangles, camera)
+    raster = rasterise_perspective(head.points, head.triangles, camera)
     image = raster.interpolate(np.c_[vertex_normals(head.points, head.triangles), head.colours])
     normals = unit(image[..., :3])
     albedo = image[..., 3:]

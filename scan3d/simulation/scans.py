@@ -9,13 +9,13 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import FACING_CAMERA, dot, head_rotation, rigid_transform, transformed, unit
 from scan3d.core.scan import Mesh, RangeImage
-from scan3d.model.head import default_model
+from scan3d.model.head_file import default_model
 from scan3d.simulation.occluders import OCCLUDERS, join
 from scan3d.simulation.people import head_colours, head_shape
 from scan3d.simulation.randomness import Stream, sitting_generator
 from scan3d.simulation.sensors import SENSORS, Sensor, measure
 from scan3d.surface.normals import vertex_normals
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 from scan3d.surface.topology import subdivided, with_midpoints
 
 Choice = TypeVar("Choice")
@@ -36,7 +36,12 @@ HEADLAMP = 0.4
 
 @dataclass(frozen=True)
 class Sitting:
-    """How a person sits for one scan. Angles are degrees, as in `head_rotation`."""
+    """How a person sits for one scan. Angles are degrees, as in `head_rotation`.
+
+    >>> sitting = scan3d.Sitting(yaw=40, expression="surprise", sensor="phone")
+    >>> scan3d.process(scan3d.simulate(0, sitting).scan).quality.yaw > 30
+    True
+    """
 
     yaw: float = 0.0
     pitch: float = 0.0
@@ -60,7 +65,13 @@ class Simulation:
 
 
 def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) -> Simulation:
-    """Scan made-up person number `person`. Each `seed` is another day."""
+    """Scan made-up person number `person`. Each `seed` is another day.
+
+    >>> truth = scan3d.simulate(7)
+    >>> found = scan3d.process(truth.scan).landmarks["prn"]
+    >>> bool(np.linalg.norm(found - truth.landmarks["prn"]) < 3)  # mm
+    True
+    """
     sitting = sitting or Sitting()
     sensor = _sensor_of(sitting)
     rng = sitting_generator(Stream.SCAN, person, seed)
@@ -72,7 +83,7 @@ def simulate(person: int = 0, sitting: Sitting | None = None, *, seed: int = 0) 
     darkness = (1 - scene.colours.max(1) / DARK_LEVEL).clip(0)
     lit = scene.colours * (AMBIENT + HEADLAMP * incidence[:, None])
 
-    raster = photograph(scene.points, scene.triangles, sensor.camera)
+    raster = rasterise_perspective(scene.points, scene.triangles, sensor.camera)
     image = raster.interpolate(np.c_[incidence, darkness, lit])
     depth = measure(raster.depth, sensor, rng, incidence=image[..., 0], darkness=image[..., 1])
     colours = image[..., 2:].astype(np.uint8)

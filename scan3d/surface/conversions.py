@@ -17,7 +17,12 @@ _open3d_not_metric: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def as_scan(thing: Any) -> Scan:
-    """A scan from another library's mesh or cloud, points (n, 3), or (vertices, triangles)."""
+    """A scan from another library's mesh or cloud, points (n, 3), or (vertices, triangles).
+
+    >>> from trimesh.creation import box
+    >>> len(scan3d.as_scan(box()).triangles)
+    12
+    """
     if isinstance(thing, Scan):
         return thing
     readers = {"trimesh": _from_trimesh, "open3d": _from_open3d, "pyvista": _from_pyvista}

@@ -45,7 +45,7 @@ def cells_at(pixels: Array) -> tuple[Array, Array]:
     return row.clip(0, SHAPE[0] - 1), column.clip(0, SHAPE[1] - 1)
 
 
-def widened(cells: Array, margin: int) -> Array:
+def dilated(cells: Array, margin: int) -> Array:
     """A mask of the grid with every cell that lies within `margin` cells of it."""
     distance = cv2.distanceTransform((~cells).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     return distance <= margin + 0.5

@@ -12,6 +12,10 @@ def procrustes(source: Array, target: Array, *, scale: bool = False) -> Array:
 
     R is the rotation nearest to the points' cross-covariance (Kabsch 1976). s is 1 unless `scale`
     is set (Umeyama 1991).
+
+    >>> points = np.eye(3)
+    >>> scan3d.procrustes(points, points + (5, 6, 7))[:3, 3].round(6).tolist()
+    [5.0, 6.0, 7.0]
     """
     source = as_numbers(source, "points (n, 3)")
     target = as_numbers(target, "points (n, 3)")

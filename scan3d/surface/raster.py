@@ -54,7 +54,7 @@ def rasterise(pixels: Array, depth: Array, triangles: Array, shape: tuple[int, i
     return Raster(nearest, triangle, weights, triangles)
 
 
-def photograph(points: Array, triangles: Array, camera: Camera) -> Raster:
+def rasterise_perspective(points: Array, triangles: Array, camera: Camera) -> Raster:
     """What a pinhole camera at the origin sees of points that are all in front of it."""
     # Inverse depth is linear across the image of a triangle; depth is not.
     inverse_depth = 1 / points[:, 2]

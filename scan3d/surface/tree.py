@@ -1,5 +1,6 @@
 """A k-d tree that compiled loops can search. SciPy's cannot be called from them."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -185,3 +186,9 @@ def _search(
                     if inserted >= count:
                         bound = found_distances[count - 1]
     return found
+
+
+def is_compiled() -> bool:
+    """Whether numba has kept this machine's code for the search, which every pipeline runs."""
+    folder = getattr(getattr(_search, "stats", None), "cache_path", None)
+    return folder is not None and any(Path(folder).glob(f"*.{_search.__name__}-*.nbi"))

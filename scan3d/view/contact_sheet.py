@@ -8,6 +8,7 @@ from scan3d.core.face import Quality
 from scan3d.view.page import Html, card, page_bytes, picture, tag
 
 THUMBNAIL = 180  # pixels
+RESIDUAL_COST = 0.3  # a millimetre of misfit is about as bad as missing this share of the face
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,19 @@ def contact_sheet(reviews: Sequence[Review]) -> bytes:
 
 
 def _merit(review: Review) -> float:
-    quality = review.quality
-    return (
-        -1e9 if quality is None else quality.coverage - 0.2 * quality.noise - 0.3 * quality.residual
-    )
+    if review.quality is None:
+        return float("-inf")
+    return review.quality.merit - RESIDUAL_COST * review.quality.residual
 
 
 def _card(review: Review) -> Html:
-    image, quality = (
-        picture(review.thumbnail, review.name) if review.thumbnail else "",
-        review.quality,
-    )
+    image = picture(review.thumbnail, review.name) if review.thumbnail else ""
+    quality = review.quality
     if quality is None:
         return card(image, review.name, review.error, bad=True)
-    return card(
-        tag("a", image, href=f"./{quote(review.folder, errors='surrogateescape')}/stages.png"),
-        review.name,
+    folder = quote(review.folder, errors="surrogateescape")
+    figures = (
         f"{quality.coverage:.0%} covered, noise {quality.noise:.2f} mm, "
-        f"residual {quality.residual:.2f}, yaw {quality.yaw:.0f}°",
-        *review.notes,
+        f"residual {quality.residual:.2f}, yaw {quality.yaw:.0f}°"
     )
+    return card(tag("a", image, href=f"./{folder}/stages.png"), review.name, figures, *review.notes)

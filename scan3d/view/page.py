@@ -17,6 +17,7 @@ th, td { padding: .3em .8em; border-bottom: 1px solid #ddd;
   content-visibility: auto; contain-intrinsic-size: auto 280px }
 .card p { margin: .3em 0 } .bad { border: 2px solid #b3261e }
 """
+VOID_TAGS = ("img", "meta")
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -31,7 +32,9 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
     inside = "".join(
         child if isinstance(child, Html) else html.escape(str(child)) for child in children
     )
-    return Html(f"<{name}{settings}>" + ("" if name in ("img", "meta") else f"{inside}</{name}>"))
+    if name in VOID_TAGS:
+        return Html(f"<{name}{settings}>")
+    return Html(f"<{name}{settings}>{inside}</{name}>")
 
 
 def picture(data: bytes, label: str) -> Html:

@@ -1,156 +1,124 @@
 """The evaluation report: one HTML file, and its figures as CSV."""
 
-import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from scan3d.core.arrays import Array
-from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, error_curve, rates
+from scan3d.evaluation.metrics import Rate, Trial, rates
 from scan3d.io.tables import table_bytes
 from scan3d.io.writer import write_results
+from scan3d.view.curves import curves_png
 from scan3d.view.page import Html, card, page_bytes, picture, table, tag
 
-REPORT_FILES = PAGE, TABLE = "report.html", "report.csv"
+PAGE = "report.html"
+TABLE = "report.csv"
+REPORT_FILES = (PAGE, TABLE)
+COLUMNS = ("method", "condition", "figure", "rate", "low", "high", "count")
 WORST = 6  # cases shown for each method
-RANKS = 20
-DET_TICKS = np.array([0.0001, 0.001, 0.01, 0.05, 0.2, 0.5])
+USUAL_MATE = 10  # a score; a stranger is as bad a case as a mate who led by its gap to this
 LEGEND = (
     "Rates are in %, with 95% Wilson intervals. A refused probe counts as a miss. “Verified at” is "
     "the share of true matches accepted at that rate of false accepts; a dash means too few scores."
 )
 
 
-def write_report(
-    folder: Path,
-    title: str,
-    summary: str,
-    trials: Mapping[str, Sequence[Trial]],
-    illustrate: Callable[[Trial], bytes],
-    skipped: Mapping[str, str],
-    examples: Mapping[str, bytes],
-) -> Path:
-    """`trials` are by method, and `skipped` says why a method has none."""
-    parts: list[object] = [tag("p", summary), tag("p", LEGEND)]
-    rows: list[list[object]] = []
-    for method, own in trials.items():
-        groups = {
-            c or "all": [t for t in own if t.condition == c]
-            for c in dict.fromkeys(t.condition for t in own)
-        }
-        figures = {name: rates(group) for name, group in groups.items()}
-        names = [*next(iter(figures.values()))]
-        lines = [
-            [name, len(groups[name]), *map(_shown, found.values())]
-            for name, found in figures.items()
-        ]
-        parts += [
-            tag("h2", method),
-            table(["condition", "probes", *names], lines),
-            picture(_curves(groups), "CMC, ROC and DET curves"),
-        ]
-        parts += [
-            tag("h3", "Worst cases"),
-            tag(
-                "div",
-                *(_case(t, illustrate) for t in sorted(own, key=_badness)[:WORST]),
-                class_="cards wide",
-            ),
-        ]
-        rows += [
-            [
-                method,
-                condition,
-                name,
-                *np.round([rate.value, *rate.interval], 5).tolist(),
-                rate.count,
-            ]
-            for condition, found in figures.items()
-            for name, rate in found.items()
-            if rate.count
-        ]
-    parts += [
-        part for method, why in skipped.items() for part in (tag("h2", method), tag("p", why))
-    ]
-    parts += [
-        part
-        for name, data in examples.items()
-        for part in (tag("h2", f"Every stage of {name}"), picture(data, name))
-    ]
-    header = ["method", "condition", "figure", "rate", "low", "high", "count"]
-    write_results(folder, {PAGE: page_bytes(title, *parts), TABLE: table_bytes([header, *rows])})
+Groups = dict[str, list[Trial]]  # by condition
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    summary: str
+    trials: Mapping[str, Sequence[Trial]]  # by method
+    notes: Mapping[str, str]  # by method: why it has no trials, or gave no names
+    examples: Mapping[str, bytes]  # a picture of every stage, by probe
+    illustrate: Callable[[Trial], bytes]
+
+
+def write_report(folder: Path, report: Report) -> Path:
+    parts = [tag("p", report.summary), tag("p", LEGEND)]
+    rows: list[Sequence[object]] = [COLUMNS]
+    for method in dict.fromkeys([*report.trials, *report.notes]):
+        parts.append(tag("h2", method))
+        if method in report.notes:
+            parts.append(tag("p", report.notes[method]))
+        if method in report.trials:
+            groups = _by_condition(report.trials[method])
+            figures = {condition: rates(group) for condition, group in groups.items()}
+            parts.append(_rates_table(groups, figures))
+            parts.append(picture(curves_png(groups), "CMC, ROC and DET curves"))
+            parts += _worst_cases(report.trials[method], report.illustrate)
+            rows += _csv_rows(method, figures)
+    for name, data in report.examples.items():
+        parts += [tag("h2", f"Every stage of {name}"), picture(data, name)]
+    write_results(folder, {PAGE: page_bytes(report.title, *parts), TABLE: table_bytes(rows)})
     return folder / PAGE
+
+
+def _by_condition(trials: Sequence[Trial]) -> Groups:
+    groups: Groups = {}
+    for trial in trials:
+        groups.setdefault(trial.condition or "all", []).append(trial)
+    return groups
+
+
+def _rates_table(groups: Groups, figures: dict[str, dict[str, Rate]]) -> Html:
+    names = next(iter(figures.values()))
+    rows = [
+        [condition, len(groups[condition]), *map(_shown, found.values())]
+        for condition, found in figures.items()
+    ]
+    return table(["condition", "probes", *names], rows)
+
+
+def _csv_rows(method: str, figures: dict[str, dict[str, Rate]]) -> Iterator[list[object]]:
+    for condition, found in figures.items():
+        for name, rate in found.items():
+            if rate.count:
+                numbers = np.round([rate.value, *rate.interval], 5).tolist()
+                yield [method, condition, name, *numbers, rate.count]
 
 
 def _shown(rate: Rate) -> object:
     if not rate.count:
         return "–"
     low, high = rate.interval
-    return tag(
-        "span",
-        f"{100 * rate.value:.1f} ",
-        tag("small", f"({100 * low:.0f}–{100 * high:.0f})"),
-        style="white-space: nowrap",
-    )
+    interval = tag("small", f"({100 * low:.0f}–{100 * high:.0f})")
+    return tag("span", f"{100 * rate.value:.1f} ", interval, style="white-space: nowrap")
 
 
-def _badness(trial: Trial) -> tuple[bool, float]:
-    rival = trial.impostors[0] if len(trial.impostors) else 0
-    return trial.decision in (
-        None,
-        trial.subject,
-    ), trial.genuine - rival if trial.enrolled else 10 - rival
+def _worst_cases(trials: Sequence[Trial], illustrate: Callable[[Trial], bytes]) -> list[Html]:
+    cards = [_case(trial, illustrate(trial)) for trial in sorted(trials, key=_merit)[:WORST]]
+    return [tag("h3", "Worst cases"), tag("div", *cards, class_="cards wide")]
 
 
-def _case(trial: Trial, illustrate: Callable[[Trial], bytes]) -> Html:
-    own = (
-        f"{trial.subject} scores {trial.genuine:.1f}, rank {trial.rank}"
-        if trial.enrolled
-        else "A stranger"
-    )
-    rival = f"; {trial.rival} scores {trial.impostors[0]:.1f}" if len(trial.impostors) else ""
-    text = trial.error or f"{own}{rival}. Named: {trial.decision or 'nobody'}."
-    wrong = trial.decision not in (None, trial.subject)
-    return card(
-        picture(illustrate(trial), trial.path), trial.path, text, bad=wrong or bool(trial.error)
-    )
+def _merit(trial: Trial) -> tuple[bool, float]:
+    """Wrong names come first, and then the smallest leads."""
+    own = trial.genuine if trial.enrolled else USUAL_MATE
+    rival = _rival_score(trial) or 0
+    return not _is_wrong(trial), own - rival
 
 
-def _curves(groups: Mapping[str, Sequence[Trial]]) -> bytes:
-    from matplotlib.figure import Figure
-    from scipy.special import ndtri
+def _case(trial: Trial, image: bytes) -> Html:
+    text = "A stranger"
+    if trial.enrolled and np.isfinite(trial.genuine):
+        text = f"{trial.subject} scores {trial.genuine:.3g}, rank {trial.rank}"
+    elif trial.enrolled:
+        text = f"{trial.subject} could not be compared"
+    rival = _rival_score(trial)
+    if rival is not None:
+        text += f"; {trial.rival} scores {rival:.3g}"
+    text += f". Named: {trial.decision or 'nobody'}."
+    is_bad = _is_wrong(trial) or bool(trial.error)
+    return card(picture(image, trial.path), trial.path, trial.error or text, bad=is_bad)
 
-    def deviate(rate: Array) -> Array:
-        return ndtri(rate.clip(1e-5, 1 - 1e-5))
 
-    figure = Figure(figsize=(12.4, 3.7), layout="constrained")
-    cmc, roc, det = figure.subplots(1, 3)
-    people = 1 + max(len(trial.impostors) for group in groups.values() for trial in group)
-    for name, group in groups.items():
-        found, (false_accepts, misses) = (
-            cumulative_match(group, min(RANKS, people)),
-            error_curve(group),
-        )
-        if len(found):
-            cmc.plot(
-                np.arange(len(found)) + 1, 100 * found, ".-", label=" " + name.replace("$", r"\$")
-            )
-            roc.step(false_accepts.clip(1e-6), 100 * (1 - misses), where="pre")
-            det.step(deviate(false_accepts), deviate(misses), where="pre")
-    cmc.set(title="CMC", xlabel="rank", ylabel="identified, %")
-    cmc.set_ylim(min(cmc.get_ylim()[0], 90), 100.5)
-    cmc.locator_params("x", integer=True)
-    roc.set(
-        title="ROC", xlabel="false accept rate", ylabel="verified, %", xscale="log", xlim=(1e-4, 1)
-    )
-    det.set(title="DET", xlabel="false accepts, %", ylabel="false rejects, %")
-    for axis in det.xaxis, det.yaxis:
-        axis.set_ticks(deviate(DET_TICKS), [f"{100 * tick:g}" for tick in DET_TICKS])
-    det.set(xlim=deviate(DET_TICKS[[0, -1]]), ylim=deviate(DET_TICKS[[0, -1]]))
-    for axes in cmc, roc, det:
-        axes.grid(alpha=0.3)
-    if cmc.lines:
-        cmc.legend(fontsize="small")
-    figure.savefig(png := io.BytesIO(), format="png", dpi=100)
-    return png.getvalue()
+def _rival_score(trial: Trial) -> float | None:
+    is_known = len(trial.impostors) and np.isfinite(trial.impostors[0])
+    return float(trial.impostors[0]) if is_known else None
+
+
+def _is_wrong(trial: Trial) -> bool:
+    return trial.decision not in (None, trial.subject)

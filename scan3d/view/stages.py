@@ -2,61 +2,96 @@
 
 import numpy as np
 
+from scan3d.analysis.change import angle_map, distance_map
 from scan3d.core.arrays import Array
-from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
-from scan3d.core.pose import transformed
 from scan3d.core.scan import Mesh, Scan
-from scan3d.methods.base import Tools
-from scan3d.methods.difference import distance_map
-from scan3d.methods.head import pose_and_weights
-from scan3d.methods.normal_map import difference_map, normal_map
-from scan3d.methods.shading import camera_and_light
-from scan3d.methods.stripes import WIDTH, Stripes
+from scan3d.evaluation.metrics import Trial
+from scan3d.features.base import BaseFace
+from scan3d.features.head import head_vertices
+from scan3d.features.normals import normal_map
+from scan3d.features.stripes import WIDTH, Stripes
+from scan3d.matchers.references import References
+from scan3d.matchers.shading import camera_and_light
 from scan3d.photo.render import render
 from scan3d.view import pictures
 
+# The ends of the colour scales: about what two people differ by.
+MOST_DISTANCE = 5  # mm
+MOST_ANGLE = 30  # degrees
+CASE_SIDE = 160  # pixels
+BLANK = 235  # grey level
 
-def stages_picture(
-    source: Scan | Photo, face: AlignedFace, stripes: Stripes, tools: Tools
-) -> Array:
-    pose, weights = pose_and_weights(face, tools)
-    head = Mesh(transformed(pose, tools.model.vertices(weights)), tools.model.triangles)
+
+def stages_picture(source: Scan | Photo, face: BaseFace, stripes: Stripes) -> Array:
+    aligned = face.aligned
+    head = Mesh(head_vertices(face), face.models.head.triangles)
+    landmarks_caption = "cleaned, with landmarks" if face.metric else "landmarks"
+    filled_caption = "filled holes" if face.metric else "not seen"
     panels = {
-        "input": pictures.input_picture(source, towards=face.transform[:3, :3]),
-        "cleaned, with landmarks" if face.metric else "landmarks": pictures.portrait(face),
+        "input": pictures.input_picture(source, towards=aligned.transform[:3, :3]),
+        landmarks_caption: pictures.portrait(aligned),
         "fitted head": pictures.face_picture(head),
-        "filled holes" if face.metric else "not seen": pictures.painted(
-            face, pictures.filled_colours(face)
-        ),
+        filled_caption: pictures.painted(aligned, pictures.filled_colours(aligned)),
         "normal map": pictures.boxed(pictures.normal_colours(normal_map(face))),
-        "stripes": pictures.painted(face, pictures.stripe_colours(stripes.distance, WIDTH)),
+        "stripes": pictures.painted(aligned, pictures.stripe_colours(stripes.distance, WIDTH)),
     }
-    if face.texture is not None:
-        panels["texture"] = pictures.painted(
-            face, np.where(face.measured[..., None], face.texture, 150).astype(np.uint8)
-        )
-    return pictures.sheet(panels, 4 if len(panels) > 6 else 3)
+    if aligned.texture is None:
+        return pictures.sheet(panels, 3)
+    colours = np.where(aligned.measured[..., None], aligned.texture, pictures.GREY)
+    panels["texture"] = pictures.painted(aligned, colours.astype(np.uint8))
+    return pictures.sheet(panels, 4)
 
 
-def comparison_picture(a: AlignedFace, b: AlignedFace, tools: Tools) -> Array:
+def comparison_picture(first: BaseFace, second: BaseFace) -> Array:
     panels = {
-        "first": pictures.portrait(a, landmarks=False),
-        "second": pictures.portrait(b, landmarks=False),
+        "first": pictures.portrait(first.aligned, landmarks=False),
+        "second": pictures.portrait(second.aligned, landmarks=False),
     }
-    if a.metric and b.metric:
-        distance, angle = (
-            pictures.heat(distance_map(a, b, tools), 5, signed=True),
-            pictures.heat(difference_map(a, b), 30),
-        )
-        panels["first above second"] = pictures.with_scale(
-            pictures.painted(a, distance), 5, "mm", signed=True
-        )
-        panels["angle between normals"] = pictures.with_scale(pictures.painted(a, angle), 30, "deg")
-    elif a.metric or b.metric:
-        scan, photo = (a, b) if a.metric else (b, a)
-        view, light = camera_and_light(photo, scan, tools)
-        panels["the scan, posed and lit as the photo"] = pictures.boxed(render(scan, view, light))
-        if scan.texture is not None:
-            panels["its texture, so posed"] = pictures.boxed(render(scan, view))
+    if first.metric and second.metric:
+        panels |= _differences(first, second)
+    elif first.metric:
+        panels |= _posed_as_photo(first, second)
+    elif second.metric:
+        panels |= _posed_as_photo(second, first)
     return pictures.sheet(panels)
+
+
+def case_picture(
+    probe: BaseFace | Scan | Photo | None, trial: Trial, references: References
+) -> Array:
+    """A probe, or as much of it as could be read, beside its own person and its best rival."""
+    if isinstance(probe, BaseFace):
+        panels = {"probe": _thumbnail(probe)}
+    elif probe is not None:
+        panels = {"probe": pictures.input_picture(probe, CASE_SIDE)}
+    else:
+        panels = {"unreadable": np.full((CASE_SIDE, CASE_SIDE, 3), BLANK, np.uint8)}
+    for caption, subject in ("enrolled", trial.subject), ("best other", trial.rival):
+        if subject in references.subjects:
+            panels[caption] = _thumbnail(references[references.subjects.index(subject)])
+    return pictures.sheet(panels)
+
+
+def _differences(first: BaseFace, second: BaseFace) -> dict[str, Array]:
+    def scaled(values: Array, top: float, unit: str, *, signed: bool) -> Array:
+        image = pictures.painted(first.aligned, pictures.heat(values, top, signed=signed))
+        return pictures.with_scale(image, top, unit, signed=signed)
+
+    return {
+        "first above second": scaled(distance_map(first, second), MOST_DISTANCE, "mm", signed=True),
+        "angle between normals": scaled(angle_map(first, second), MOST_ANGLE, "deg", signed=False),
+    }
+
+
+def _posed_as_photo(scan: BaseFace, photo: BaseFace) -> dict[str, Array]:
+    view, light = camera_and_light(photo, scan)
+    lit = render(scan.aligned, view, light)
+    panels = {"the scan, posed and lit as the photo": pictures.boxed(lit)}
+    if scan.has_colour:
+        panels["its texture, so posed"] = pictures.boxed(render(scan.aligned, view))
+    return panels
+
+
+def _thumbnail(face: BaseFace) -> Array:
+    return pictures.portrait(face.aligned, CASE_SIDE, landmarks=False)

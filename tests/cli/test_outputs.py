@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import made
-import numpy as np
 import pytest
 from made import put
 
 import scan3d
 from scan3d.io.images import write_picture
-from scan3d.model.trained import Trained, load_trained
+from scan3d.model.models import Models, load_models
 
 
 def everything():
@@ -97,10 +96,10 @@ def test_an_input_that_now_fails_leaves_no_old_result(cli):
 
 
 def changed_model():
-    trained = load_trained()
-    vertices = trained.model.landmark_vertices.copy()
-    vertices[trained.model.landmark_names == "gn"] = trained.model.landmark_numbers(["pg"])
-    Trained(replace(trained.model, landmark_vertices=vertices), {}).save(Path("m.npz"))
+    head = load_models().head
+    vertices = head.landmark_vertices.copy()
+    vertices[head.landmark_names == "gn"] = head.landmark_numbers(["pg"])
+    Models(replace(head, landmark_vertices=vertices), {}).save(Path("m.npz"))
 
 
 CHANGES = {
@@ -124,7 +123,7 @@ def test_whatever_a_result_was_made_from_is_in_its_key(cli, command, change):
     scan3d.write_landmarks(
         "l.csv", {k: made.truth(0, 1).landmarks[k] for k in ("prn", "ex_r", "ex_l")}
     )
-    load_trained().save(Path("m.npz"))
+    load_models().save(Path("m.npz"))
     Path("m.csv").write_text("path,subject\na.png,ada\n")
     Path("c.toml").write_text('model = "m.npz"')
     assert "skipped" not in run() and run()["skipped"]
@@ -151,10 +150,3 @@ def test_a_moved_file_is_still_skipped(cli):
     cli("enroll", "g", put("one/a.png"))
     shutil.move("one", "two")
     assert cli("enroll", "g", "two/a.png", "--json").lines[0]["skipped"]
-
-
-def test_the_shipped_model_keeps_the_key_of_its_stored_fits():
-    model = load_trained().model
-    stored = (Path(__file__).parents[1] / "gallery" / "format-1.gallery").read_bytes()
-    assert f"head/1/{model.key}/".encode() in stored
-    assert replace(model, albedo=np.zeros_like(model.albedo)).key != model.key

@@ -7,10 +7,9 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 import scan3d
-from scan3d.core.settings import Settings
 from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, rates
 from scan3d.evaluation.training import train
-from scan3d.methods.base import Tools
+from scan3d.model.models import load_models
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 10), (7, 20), (50, 50)])
@@ -58,14 +57,12 @@ def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(t
             replace(
                 mesh, points=mesh.points + (seed - 1) * np.c_[0.05 * x, 0 * x, 3 * np.cos(y / 20)]
             )
-        ).aligned
+        )
 
     keys = [(person, seed) for person in range(6) for seed in (0, 2)]
-    found = train(
-        [bent(*key) for key in keys], [str(person) for person, _ in keys], Tools(Settings())
-    )
+    found = train([bent(*key) for key in keys], [str(person) for person, _ in keys], load_models())
     assert found.after.separation > found.before.separation
-    found.trained.save(tmp_path / "lab.npz")
+    found.models.save(tmp_path / "lab.npz")
     assert (
         scan3d.compare(bent(7, 0), bent(7, 2), model=tmp_path / "lab.npz").score
         > scan3d.compare(bent(7, 0), bent(7, 2)).score
@@ -74,4 +71,4 @@ def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(t
 
 def test_training_needs_repeated_scans():
     with pytest.raises(scan3d.Scan3dError, match="2 or more scans each"):
-        train([made.face(person).aligned for person in range(4)], [*"abcd"], Tools(Settings()))
+        train([made.face(person) for person in range(4)], [*"abcd"], load_models())

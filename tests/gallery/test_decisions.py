@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import scan3d
-from scan3d.gallery.decision import MARGINS, threshold
 from scan3d.gallery.duplicates import close_pairs
 
 
@@ -25,20 +24,6 @@ from scan3d.gallery.duplicates import close_pairs
 def test_the_enrolled_are_named_and_strangers_are_not(gallery, sitting):
     assert gallery.identify(made.face(1, 3, **sitting)).decision == "bo"
     assert gallery.identify(made.face(7, **sitting)).decision is None
-
-
-@pytest.mark.parametrize("people", [1, 10, 1000])
-@pytest.mark.parametrize("far", [0.01, 0.1])
-def test_the_false_name_rate_does_not_grow_with_the_gallery(people, far):
-    best = np.random.default_rng(0).normal(size=(5000, people)).max(1)
-    assert (best >= threshold(far, people, "scan") - MARGINS["scan"]).mean() == pytest.approx(
-        far, rel=0.4
-    )
-
-
-def test_a_gallery_of_look_alikes_raises_the_threshold():
-    cohort = np.random.default_rng(0).normal(size=100)
-    assert threshold(0.01, 100, "scan", cohort + 6) > threshold(0.01, 100, "scan", cohort) + 1
 
 
 def test_verify(gallery):

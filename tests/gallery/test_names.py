@@ -51,21 +51,6 @@ def test_renaming_onto_a_taken_name_checks_the_faces(gallery):
     assert gallery.rename("bo", "ada", force=True) == 1 and len(gallery.faces("ada")) == 3
 
 
-def test_each_score_is_set_against_its_own_kinds_threshold(tmp_path, monkeypatch):
-    with scan3d.Gallery(tmp_path / "g") as gallery:
-        gallery.enroll("ada", made.portrait(0))
-        gallery.enroll("ada", replace(made.truth(0).scan, colours=None), force=True)
-        for by_photo, by_shape, same, score in (4, 5, True, 4), (2, 5, False, 5), (2, 6, True, 6):
-            scores = np.array([by_photo, by_shape], float)
-            monkeypatch.setattr("scan3d.gallery.decision.scores", lambda *_, own=scores: own)
-            for answer in (
-                gallery.verify("ada", made.portrait(0, 2), far=0.001),
-                gallery.identify(made.portrait(0, 2), far=0.001),
-            ):
-                assert bool(answer) == same
-                assert answer.threshold == pytest.approx(3.09 if score == 4 else 5.55, abs=0.01)
-
-
 def test_a_face_that_cannot_be_compared_ranks_last(tmp_path):
     with scan3d.Gallery(tmp_path / "g") as gallery:
         gallery.enroll("bare", replace(made.truth(9).scan, colours=None))
@@ -78,3 +63,48 @@ def test_a_face_that_cannot_be_compared_ranks_last(tmp_path):
 
 def test_a_search_is_true_only_for_a_name(gallery):
     assert gallery.identify(made.face(0, 1)) and not gallery.identify(made.face(7))
+
+
+def test_results_say_which_face_matched(gallery):
+    number = gallery.enroll("bo", made.face(1, 3, expression="happiness")).face
+    for probe, wanted in (made.face(1), 2), (made.face(1, 3, expression="happiness"), number):
+        found = gallery.identify(probe)
+        assert found.face == found.candidates[0].face == wanted
+        assert gallery.verify("bo", probe).face == wanted
+        assert {each.subject: each.face for each in found.candidates}["cy"] == 3
+    assert gallery.identify(made.face(7)).face is None
+
+
+def test_one_face_is_moved_with_all_that_is_kept_of_it(gallery):
+    number = gallery.enroll("ada", made.face(1, 3), force=True).face
+    assert gallery.rename(face=number, name="bo") == 1
+    assert [len(gallery.faces(name)) for name in ("ada", "bo")] == [1, 2]
+    assert gallery.faces("bo")[1].capture is not None
+    assert gallery.identify(made.face(1, 3)).face == number
+
+
+def test_a_face_joins_another_person_only_if_it_verifies_or_is_forced(gallery):
+    gallery.enroll("ada", made.face(1, 3), force=True)  # one of ada's faces is bo's, but not face 1
+    with pytest.raises(scan3d.GalleryError, match=r"face 1 is not shown.*--force"):
+        gallery.rename(face=1, name="bo")
+    assert gallery.rename(face=1, name="bo", force=True) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        (["--face", 2, "eve"], 0),
+        (["bo", "eve", "--face", 2], 0),
+        (["ada", "eve", "--face", 2], 2),
+        (["--face", 99, "eve"], 2),
+        (["--face", -1, "eve"], 2),
+        (["--face", 10**30, "eve"], 2),
+        (["eve"], 2),
+        (["bo", "eve", "flo"], 2),
+    ],
+)
+def test_rename_on_the_command_line(cli, gallery, gallery_path, words, status):
+    done = cli("gallery", "rename", gallery_path, *words)
+    assert done.status == status
+    assert "Traceback" not in done.err
+    assert ("eve" in gallery) == ("bo" not in gallery) == (status == 0)

@@ -9,8 +9,8 @@ from pathlib import Path
 import made
 import pytest
 
-from scan3d.gallery.store import Store
-from scan3d.model.trained import load_trained
+from scan3d.gallery.database import Database
+from scan3d.model.models import load_models
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes and file names")
 
@@ -32,7 +32,7 @@ def test_an_export_is_private(gallery, tmp_path, exists):
 def test_a_trained_model_is_private(tmp_path, exists):
     if exists:
         (tmp_path / "m.npz").write_bytes(b"an earlier one")
-    load_trained().save(tmp_path / "m.npz")
+    load_models().save(tmp_path / "m.npz")
     assert not open_to_others(tmp_path / "m.npz")
 
 
@@ -58,7 +58,7 @@ def test_removal_copies_faces_only_beside_the_gallery_and_in_private(
 
 def test_removal_leaves_the_systems_temporary_folder_alone(gallery_path, tmp_path):
     with sqlite3.connect(gallery_path) as db:  # past SQLite's cache, so that a copy would spill
-        db.execute("INSERT INTO descriptors VALUES ('large', 1, zeroblob(20000000))")
+        db.execute("INSERT INTO fits VALUES (1, 'large', zeroblob(20000000))")
     temporary = tmp_path / "temporary"
     temporary.mkdir()
     os.utime(temporary, ns=(0, 0))
@@ -68,9 +68,9 @@ def test_removal_leaves_the_systems_temporary_folder_alone(gallery_path, tmp_pat
 
 
 def test_a_commit_is_synced_with_its_folder(gallery_path):
-    store = Store(gallery_path, create=False)
-    assert (store.value("PRAGMA synchronous"), store.value("PRAGMA fullfsync")) == (3, 1)
-    store.close()
+    database = Database(gallery_path, create=False)
+    assert (database.value("PRAGMA synchronous"), database.value("PRAGMA fullfsync")) == (3, 1)
+    database.close()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS forbids such a name")

@@ -1,8 +1,5 @@
 import os
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+from dataclasses import replace
 
 import made
 import numpy as np
@@ -11,14 +8,9 @@ import pytest
 import scan3d
 from scan3d import Gallery, GalleryError
 from scan3d.gallery.record import pack, unpack
-from scan3d.gallery.store import FORMAT
+from scan3d.model.models import Models, load_models
 
 AWKWARD = ["007", "Robert'); DROP TABLE faces;--", "=1+1", "../../x", "<b>é</b>", "CON"]
-
-
-def execute(path, statement):
-    with closing(sqlite3.connect(path)) as db, db:
-        return db.execute(statement).fetchall()
 
 
 @pytest.mark.parametrize("face", [made.face, made.portrait])
@@ -32,60 +24,10 @@ def test_a_record_holds_the_face_exactly(face):
     assert np.array_equal(back.landmarks["prn"], own.landmarks["prn"])
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_gallery_of_each_format_opens_whole(version, tmp_path):
-    with Gallery(
-        shutil.copy(Path(__file__).with_name(f"format-{version}.gallery"), tmp_path)
-    ) as gallery:
-        assert [(e.subject, e.kind) for e in gallery.entries()] == [
-            ("ada", "scan"),
-            ("bo", "photo"),
-        ]
-        assert gallery.identify(made.face(0, 1)).decision == "ada"
-        assert gallery.identify(made.portrait(1, 1, yaw=12)).candidates[0].subject == "bo"
-
-
-def test_descriptors_are_rebuilt_from_what_is_kept(gallery_path):
-    with Gallery(gallery_path) as gallery:
-        before = gallery.identify(made.face(0, 1))
-    execute(gallery_path, "UPDATE descriptors SET key = 'old/' || key")
-    with Gallery(gallery_path) as gallery:
-        after = gallery.identify(made.face(0, 1))
-    assert after.decision == "ada" and after.candidates[0].score == pytest.approx(
-        before.candidates[0].score, rel=0.15
-    )
-
-
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
 def test_a_gallery_is_private(tmp_path):
     Gallery(tmp_path / "g").close()
     assert (tmp_path / "g").stat().st_mode & 0o777 == 0o600
-
-
-@pytest.mark.parametrize("how", ["subject", "face", "rename"])
-def test_removal_leaves_no_trace(gallery, gallery_path, how):
-    face = made.face(7).aligned
-    number = gallery.enroll("Zebediah", face).face
-    gallery.identify(face, method="normal-map")
-    blobs = [
-        blob
-        for (blob,) in execute(
-            gallery_path,
-            f"SELECT data FROM descriptors WHERE face = {number} AND length(data) < 2000",
-        )
-    ]
-    traces = [b"Zebediah", *(blob[200:230] for blob in (*blobs, pack(face).radius))]
-    assert all(trace in gallery_path.read_bytes() for trace in traces)
-    {
-        "subject": lambda: gallery.remove("Zebediah"),
-        "face": lambda: gallery.remove(face=number),
-        "rename": lambda: gallery.rename("Zebediah", "z"),
-    }[how]()
-    assert not any(
-        trace in gallery_path.read_bytes() for trace in traces[: 1 if how == "rename" else None]
-    )
-    assert [*gallery_path.parent.iterdir()] == [gallery_path]
-    assert gallery.identify(face).decision == ("z" if how == "rename" else None)
 
 
 def test_a_face_of_someone_else_is_not_removed(gallery):
@@ -151,7 +93,7 @@ def test_a_bad_gallery_is_refused_and_left_untouched(gallery_path, fault, messag
     }
     gallery_path.write_bytes(changed.get(fault, data))
     if fault not in changed:
-        execute(
+        made.sql(
             gallery_path,
             "PRAGMA user_version = 99" if fault == "newer" else "PRAGMA application_id = 0",
         )
@@ -166,3 +108,60 @@ def test_an_empty_file_reads_as_no_people_and_is_left_untouched(tmp_path):
     with Gallery(tmp_path / "g", create=False) as gallery:
         assert gallery.subjects() == []
     assert (tmp_path / "g").read_bytes() == b""
+
+
+def test_templates_are_rebuilt_and_stale_ones_purged(gallery_path):
+    def search():
+        with Gallery(gallery_path) as gallery:
+            return [gallery.identify(made.face(0, 1), method=m) for m in ("auto", "normal-map")]
+
+    before = search()
+    made.sql(gallery_path, "UPDATE template_sets SET key = 'of an earlier version'")
+    made.sql(gallery_path, "UPDATE templates SET data = zeroblob(length(data))")
+    assert search() == before
+    assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(8,)]
+
+
+def test_another_model_leaves_the_first_ones_fits_alone(gallery_path, tmp_path):
+    head = load_models().head
+    Models(replace(head, mean=head.mean * np.float32(1.01))).save(tmp_path / "lab.npz")
+    answers = []
+    for model in "", tmp_path / "lab.npz", "":
+        with Gallery(gallery_path, model=model) as gallery:
+            answers.append(gallery.identify(made.face(0, 1)))
+        assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(4,)]
+    assert answers[0] == answers[2] != answers[1]
+    assert answers[1].decision == "ada"
+
+
+def test_a_template_of_a_face_that_was_replaced_meanwhile_is_not_kept(gallery, gallery_path):
+    class Slow:
+        name = "slow"
+        version = 1
+
+        def template(self, face):
+            made.sql(gallery_path, "UPDATE state SET edits = edits + 1")
+            return face.code()
+
+        def compare(self, probe, references):
+            return references @ probe
+
+    gallery.identify(made.face(0, 1), method=Slow())
+    assert made.sql(gallery_path, "SELECT count(*) FROM template_sets") == [(1,)]
+
+
+@pytest.mark.parametrize("how", ["subject", "face", "rename"])
+def test_removal_leaves_no_trace(gallery, gallery_path, how):
+    face = made.face(7)
+    number = gallery.enroll("Zebediah", face).face
+    gallery.identify(face, method="normal-map")
+    traces = made.traces(gallery_path, number)
+    assert len(traces) >= 10
+    if how == "rename":
+        gallery.rename("Zebediah", "z")
+        traces = []
+    else:
+        gallery.remove(**{how: "Zebediah" if how == "subject" else number})
+    assert not any(trace in gallery_path.read_bytes() for trace in [b"Zebediah", *traces])
+    assert [*gallery_path.parent.iterdir()] == [gallery_path]
+    assert gallery.identify(face).decision == ("z" if how == "rename" else None)

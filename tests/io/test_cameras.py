@@ -12,7 +12,7 @@ from scan3d import Camera, ReadError, Sitting
 from scan3d.core.pose import rigid_transform, rotation_matrix, transformed
 from scan3d.io.cameras import read_camera
 from scan3d.io.images import write_picture
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 
 K = [500.0, 0, 319.5, 0, 502.0, 239.5, 0, 0, 1]
 OURS = {"width": 640, "height": 480, "intrinsic_matrix": K, "depth_scale": 1000}
@@ -64,7 +64,7 @@ def test_a_face_at_the_edge_of_a_wide_lens_keeps_its_size(tmp_path):
         rigid_transform(rotation_matrix(np.radians([0, 20, 0])), np.zeros(3)),
         truth.head.points - (0, 0, 450),
     )
-    depth = photograph(points, truth.head.triangles, camera).depth
+    depth = rasterise_perspective(points, truth.head.triangles, camera).depth
     scan3d.write(tmp_path / "a.png", scan3d.RangeImage.from_depth(depth, camera))
     true = np.linalg.norm(truth.landmarks["ex_r"] - truth.landmarks["ex_l"])
     found = scan3d.process(tmp_path / "a.png").distance("ex_r", "ex_l").value
@@ -153,7 +153,9 @@ def rig(tmp_path):
     truth = scan3d.simulate(0, Sitting(sensor="phone"))
     camera = Camera.centred(480, 640, 520)
     from_depth = rigid_transform(rotation_matrix(np.radians([1, -2, 0])), (-45, 0, 2))
-    view = photograph(transformed(from_depth, truth.head.points), truth.head.triangles, camera)
+    view = rasterise_perspective(
+        transformed(from_depth, truth.head.points), truth.head.triangles, camera
+    )
     scan3d.write(tmp_path / "a.png", replace(truth.scan, colours=None))
     write_picture(tmp_path / "a_colour.png", view.colours(truth.head))
     matrix = [520, 0, camera.cx, 0, 520, camera.cy, 0, 0, 1]
@@ -171,7 +173,9 @@ def test_a_colour_camera_registers_its_picture(rig):
     fields = json.loads(path.with_suffix(".json").read_text())
     path.with_suffix(".json").write_text(json.dumps(fields | {"colour": colour}))
     scan = scan3d.read(path)
-    true = photograph(truth.head.points, truth.head.triangles, scan.camera).colours(truth.head)
+    true = rasterise_perspective(truth.head.points, truth.head.triangles, scan.camera).colours(
+        truth.head
+    )
     on_face = np.linalg.norm(scan.points - truth.landmarks["prn"], axis=2) < 70
     assert np.abs(scan.colours[on_face] - true[on_face].astype(float)).mean() < 3
     face = scan3d.process(scan)

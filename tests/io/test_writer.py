@@ -81,7 +81,8 @@ def test_in_a_folder_only_our_unchanged_files_are_replaced_or_removed(tmp_path):
 
 
 def test_nothing_but_the_writer_writes_files():
-    writes = re.compile(r"\.write_(bytes|text)\(|open\([^)]*\"[wxa]b?\"")
+    # A docstring's example is not the product's code.
+    writes = re.compile(r"(?m)^(?! *>>>).*(\.write_(bytes|text)\(|open\([^)]*\"[wxa]b?\")")
     package = Path(scan3d.__file__).parent
     writers = {
         path.name for path in package.rglob("*.py") if writes.search(path.read_text("utf-8"))

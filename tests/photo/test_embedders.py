@@ -14,8 +14,12 @@ import pytest
 
 import scan3d
 from scan3d import Scan3dError
-from scan3d.model.embedders import load_embedder
+from scan3d.evaluation.network_choice import load_embedder
+from scan3d.matchers.embedding import Embedding
+from scan3d.model.embedders import Embedder, fisher
+from scan3d.model.models import load_models
 from scan3d.model.network_files import DLIB_WEIGHTS
+from scan3d.scoring.calibration import strangers_of
 
 CELLS = 28  # across the crop
 
@@ -124,8 +128,9 @@ def test_an_accepted_network_gives_strangers_low_scores(offset, tmp_path):
     embedder = load_embedder(saved(tmp_path / "a.onnx", recogniser(layer("Add", offset))))
     shots = [made.shot(person) for person in range(20, 30)]
     vectors = np.array([embedder.embed_picture(s.photo.pixels, s.landmarks) for s in shots])
+    strangers = strangers_of(Embedding(embedder), "photo-photo", load_models())
     cosines = (vectors @ vectors.T)[np.triu_indices(len(shots), 1)]
-    assert embedder.standardised(cosines).max() < 3
+    assert (fisher(cosines).max() - strangers.mean) / strangers.spread < 3
 
 
 @pytest.mark.parametrize("hub", [False, True], ids=["folder", "Hugging Face"])
@@ -179,8 +184,23 @@ def test_a_replaced_network_leaves_no_old_vectors(tmp_path):
     with scan3d.Gallery(tmp_path / "g", embedding=name) as reopened:
         assert scores(reopened) == wanted
     with closing(sqlite3.connect(tmp_path / "g")) as file:
-        keys = str(file.execute("SELECT key FROM descriptors").fetchall())
-    assert load_embedder(name).digest in keys and "a.onnx" not in keys
+        assert file.execute("SELECT count(*) FROM templates").fetchone() == (1,)
+
+
+def test_the_embedding_matcher_conforms(tmp_path):
+    scan3d.check_matcher("embedding", embedding=saved(tmp_path / "a.onnx", recogniser()))
+
+
+@pytest.mark.parametrize(("face", "runs"), [(made.face, 5), (made.portrait, 6)])
+def test_no_picture_of_a_face_is_embedded_twice(face, runs):
+    crops = []
+
+    def network(crop):
+        crops.append(crop.tobytes())
+        return crop.mean((1, 2))
+
+    Embedding(Embedder("", "arcface", None, network)).template(face(0))
+    assert len(crops) == len({*crops}) == runs
 
 
 def test_other_dlib_weights_are_noticed_and_tried(tmp_path, monkeypatch):

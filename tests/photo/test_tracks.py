@@ -11,11 +11,11 @@ import pytest
 import scan3d
 from scan3d import Photo, Sitting
 from scan3d.evaluation import network_trial
-from scan3d.gallery.decision import Candidate, Identification
-from scan3d.gallery.tracks import tracks
-from scan3d.methods.base import Tools
+from scan3d.model.models import load_models
 from scan3d.photo import video
 from scan3d.photo.sighting import Sighting, sightings_in
+from scan3d.scoring.answers import Candidate, Identification
+from scan3d.scoring.tracks import tracks
 
 ADA, BO, CY = 1, 2, 4
 RATE = 4  # every frame is looked at
@@ -153,7 +153,10 @@ def test_a_look_alike_who_passes_narrowly_does_not_share_the_name(film, scores):
     def identify(faces):
         return Identification("ada", 2.3, [Candidate("ada", next(remaining))])
 
-    found = tracks(film(stay(ADA) + stay(BO)), Tools(scan3d.Settings()), identify)
+    def align(sighting):
+        return scan3d.Face(sighting.aligned("film", load_models().head), load_models())
+
+    found = tracks(film(stay(ADA) + stay(BO)), align, identify)
     names = [track.result.decision for track in found]
     assert names == ["ada" if score == 9 else None for score in scores]
 

@@ -8,7 +8,7 @@ from scan3d import Camera, Cloud, Mesh, RangeImage
 from scan3d.core.pose import dot, unit
 from scan3d.surface import cylinder
 from scan3d.surface.curvature import REGIONS
-from scan3d.surface.raster import photograph
+from scan3d.surface.raster import rasterise_perspective
 from scan3d.surface.topology import edges, weld
 from scan3d.surface.tree import build_tree, nearest
 
@@ -42,7 +42,7 @@ def test_normals_of_a_sphere_are_its_radii(form):
 def test_a_photographed_sphere_has_exact_depth_and_normals_that_face_the_camera():
     ball = made.sphere(detail=5)
     camera = Camera.centred(80, 80, 300)
-    depth = photograph(ball.points + (0, 0, 500), ball.triangles, camera).depth
+    depth = rasterise_perspective(ball.points + (0, 0, 500), ball.triangles, camera).depth
     scan = RangeImage.from_depth(depth, camera)
     radii = scan.points - (0, 0, 500)
     assert np.nanmax(np.abs(np.linalg.norm(radii, axis=2) - 50)) < 0.03

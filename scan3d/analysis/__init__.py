@@ -1,0 +1,1 @@
+"""What a face shows besides who it is: measurements, expression and change."""

@@ -1,1 +1,0 @@
-"""Matching methods, a module each."""
