@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ENV ?= .venv
 
-.PHONY: demo test check lowest
+.PHONY: demo test check extras lowest
 
 demo: $(ENV)/installed
 	$(ENV)/bin/scan3d demo
@@ -14,6 +14,11 @@ check: $(ENV)/installed-dev
 	$(ENV)/bin/ruff format --check .
 	$(ENV)/bin/mypy
 	$(ENV)/bin/lint-imports
+
+# With these, no test is skipped for want of a library. The import fails if one cannot load.
+extras: $(ENV)/installed-dev
+	$(ENV)/bin/pip install --quiet --editable ".[open3d,view,training]"
+	$(ENV)/bin/python -c "import open3d, pyvista, trame_pyvista, jax, optax"
 
 # The demo and the tests, on the lowest versions that pyproject.toml allows.
 lowest:
