@@ -72,3 +72,44 @@ def test_every_public_name_can_be_imported_and_is_in_the_manual():
     assert [
         name for name in scan3d.__all__ if not callable(getattr(scan3d, name)) or name not in manual
     ] == []
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_tutorial_prints_what_it_shows(cli, tmp_path, capsys, monkeypatch):
+    shutil.copytree(scan3d.sample_scans(), tmp_path / "sample_scans")
+    number = re.compile(r"-?\d+\.\d+|\d+(?=%)")
+    sessions = blocks("tutorial.md", "console")
+    assert len(sessions) == 5
+    for session in sessions:
+        command, *shown = session.removesuffix("...\n").splitlines()
+        printed = cli(*command.split()[2:]).out.splitlines()[: len(shown)]
+        assert [number.sub("", line) for line in printed] == [
+            number.sub("", line) for line in shown
+        ]
+        figures = [np.array(number.findall(" ".join(lines)), float) for lines in (printed, shown)]
+        assert figures[0] == pytest.approx(figures[1], abs=1)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    exec(*blocks("tutorial.md", "python"), {})
+    assert capsys.readouterr().out.endswith("s0001\n")
+
+
+def test_the_page_on_matchers_runs(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(blocks("matchers.md", "python")), {})
+    assert capsys.readouterr().out == "1.0\n"
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.stem
+)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
