@@ -180,7 +180,7 @@ class Gallery:
         [('s0000', 'visitor')]
         """
         settings = self.settings.changed(identify_far=far)
-        default = searcher_for(settings).default
+        default = searcher_for(settings, "auto").default
         return self._steadily(
             lambda: find_duplicates(self._faces.refresh(), default, settings.identify_far)
         )

@@ -9,8 +9,7 @@ from scan3d.core.face import HeadFit
 from scan3d.core.pose import transformed
 from scan3d.features.base import BaseFace, Feature
 from scan3d.model.gauss_newton import GIVEN_ERROR
-from scan3d.scan.head_fit import FINE, LandmarkConstraints, fit_head, start_fit
-from scan3d.scan.landmarks import FIT_SPACING
+from scan3d.scan.head_fit import FINE, FIT_SPACING, LandmarkConstraints, fit_head, start_fit
 from scan3d.surface import cylinder
 from scan3d.surface.procrustes import procrustes
 from scan3d.surface.sampling import even_points

@@ -21,10 +21,10 @@ def template_name(maker: TemplateMaker) -> str:
 def template_key(maker: TemplateMaker) -> str:
     """It changes with the maker's class, version and attributes.
 
-    As in scikit-learn, an attribute that ends in an underscore is what `fit` learnt.
+    As in scikit-learn, one that starts or ends in an underscore is state, and no parameter.
     """
     attributes = getattr(maker, "__dict__", {})
-    parameters = {name: value for name, value in attributes.items() if not name.endswith("_")}
+    parameters = {name: value for name, value in attributes.items() if name == name.strip("_")}
     digest = content_key(type(maker).__qualname__, parameters)[:SHORT_KEY]
     return f"{template_name(maker)}/{getattr(maker, 'version', '')}/{digest}"
 
@@ -41,7 +41,7 @@ def query_of(maker: TemplateMaker, face: BaseFace) -> Any:
 def prepare(maker: TemplateMaker, face: BaseFace, *, as_probe: bool) -> None:
     """Leave a template or a query with the face, for a search that is about to happen."""
     side = _probe_side(maker) if as_probe else "template"
-    face.templates[f"{side}/{template_key(maker)}"] = _made_once(maker, face, side)
+    face.templates[_key_on_face(maker, face, side)] = _made_once(maker, face, side)
 
 
 def check_alike(maker: TemplateMaker, face: BaseFace, template: Array, others: Array) -> None:
@@ -70,8 +70,13 @@ def _probe_side(maker: TemplateMaker) -> str:
     return "query" if hasattr(maker, "query") else "template"
 
 
+def _key_on_face(maker: TemplateMaker, face: BaseFace, side: str) -> str:
+    """With the models' key, as a pickled face gets whatever their file holds by then."""
+    return f"{side}/{template_key(maker)}/{face.models.key}"
+
+
 def _made_once(maker: TemplateMaker, face: BaseFace, side: str) -> Any:
-    key = f"{side}/{template_key(maker)}"
+    key = _key_on_face(maker, face, side)
     if key in face.templates:
         return face.templates[key]
     with blaming(maker, side, face):

@@ -74,4 +74,5 @@ def _notes_on_others(used: Found, candidates: list[Found]) -> tuple[str, ...]:
     others = sum(found.mesh is not None for found in candidates if found is not used)
     if not others:
         return ()
-    return (f"it shows {others + 1} faces, and the largest was used; --all-faces takes each",)
+    which = "the largest" if used is candidates[0] else "the largest usable one"
+    return (f"it shows {others + 1} faces, and {which} was used; --all-faces takes each",)

@@ -12,9 +12,9 @@ from scan3d.core.settings import Settings
 from scan3d.model.head import HeadModel
 from scan3d.scan import checks
 from scan3d.scan.candidates import Candidate
-from scan3d.scan.head_fit import FINE, LandmarkConstraints, fit_head
+from scan3d.scan.head_fit import FINE, FIT_SPACING, LandmarkConstraints, fit_head
 from scan3d.scan.landmark_regressor import REGRESSED, regress_landmarks
-from scan3d.scan.landmarks import FIT_SPACING, place_landmarks
+from scan3d.scan.landmarks import place_landmarks
 from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
 from scan3d.scan.skin import FACE_CLEANING, CleanHead, Cleaning, Skin, clean_head, uncover_skin
 from scan3d.surface.sampling import even_points

@@ -13,8 +13,8 @@ from scan3d.photo.detector import MESH_MARGIN, PRESENT, find_faces, square_aroun
 from scan3d.photo.networks import Pyramid, face_mesh
 from scan3d.scan.checks import CLEAR
 from scan3d.scan.close_fit import FittedFace
-from scan3d.scan.subsample import at_most
 from scan3d.scan.units import in_millimetres
+from scan3d.surface.sampling import strided
 
 INNER_FACE = 65.0  # mm about the nose tip; further out the mesh network guesses an outline
 MISPLACED = 12.0  # mm; on registered Kinect frames, the two faces lie up to 10 apart
@@ -87,7 +87,7 @@ def _project(points: Array, scan: RangeImage, pose: Array) -> tuple[Array, float
         (column, row) = (x, y, z, 1) · affine
     """
     near = np.linalg.norm(scan.points - points.mean(0), axis=2) < AFFINE_RADIUS
-    rows, columns = at_most(np.argwhere(near), AFFINE_SAMPLES).T
+    rows, columns = strided(np.argwhere(near), AFFINE_SAMPLES).T
     samples = np.c_[scan.points[rows, columns], np.ones(len(rows))]
     affine = np.linalg.lstsq(samples, np.c_[columns, rows])[0]
     line_of_sight = np.cross(affine[:3, 0], affine[:3, 1])

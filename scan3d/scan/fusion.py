@@ -76,7 +76,7 @@ def fuse_views(scans: Sequence[Scan], model: HeadModel, settings: Settings) -> F
 
     meshes = [views[i].mesh.moved(correction) for i, correction in kept.items()]
     noises = [views[i].placed.noise for i in kept]
-    guessed = [i for i in with_faces if not stated_scale(scans[i], settings)]
+    guessed = [i for i in views if not stated_scale(scans[i], settings)]
     return Fusion(
         mesh=blend(meshes, noises),
         poses={i: correction @ views[i].pose for i, correction in kept.items()},
@@ -113,7 +113,7 @@ def _place_by_overlap(
     for i, scan in enumerate(scans):
         if i in with_faces or not scan.metric:
             continue
-        scale = scan.millimetres or usual_scale
+        scale = stated_scale(scan, settings) or usual_scale
         scaled = in_millimetres(scan, scale)
         pose = _pose_beside(scaled, [*with_faces.values(), *views.values()])
         if pose is not None:

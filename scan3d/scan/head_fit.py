@@ -59,6 +59,7 @@ FINE = (
     Step(samples=3600, identity_modes=200, scale=1.6, sigma=1.1),
 )
 
+FIT_SPACING = 1.5  # mm between the points that the head is fitted to
 SEARCH_RADIUS = 2.5  # scales; a match further off would have a weight under 0.02
 FINE_SCALE = 2  # mm; from here down noise matters, so a match is the mean of several points
 FINE_NEIGHBOURS = 3

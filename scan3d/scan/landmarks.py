@@ -9,7 +9,6 @@ from scan3d.model.head import HeadModel
 from scan3d.surface.normals import fit_planes
 from scan3d.surface.tree import Tree, nearest
 
-FIT_SPACING = 1.5  # mm between the points that the head is fitted to
 SEEN_WITHIN = 3.0  # mm; a landmark with no surface so near is only estimated
 NORMAL_NEIGHBOURS = 6  # points that give the surface's normal at a landmark
 HEIGHT_NEIGHBOURS = 3  # and its height: fewer, so that a crease or a tip is not flattened

@@ -8,7 +8,7 @@ from scan3d.core.arrays import Array
 from scan3d.core.face import HeadFit, Quality
 from scan3d.core.pose import head_angles, nearest_rotation, unit
 from scan3d.core.scan import RangeImage, Scan
-from scan3d.scan.subsample import at_most
+from scan3d.surface.sampling import strided
 from scan3d.surface.tree import build_tree, nearest, spacing_of
 from scan3d.surface.triangulate import as_cloud
 
@@ -50,7 +50,7 @@ def noise_and_spacing(scan: Scan) -> tuple[float, float]:
     if isinstance(scan, RangeImage):
         return depth_noise(scan.depth), scan.spacing
     tree = build_tree(_middle_slab(as_cloud(scan).points))
-    probes = at_most(tree.points, NOISE_PROBES)
+    probes = strided(tree.points, NOISE_PROBES)
     neighbours = nearest(tree, probes, min(PLANE_POINTS, len(tree.points)))
     noise = float(np.median(surface_noise(tree.points, neighbours)))
     return noise, spacing_of(tree)
@@ -58,8 +58,8 @@ def noise_and_spacing(scan: Scan) -> tuple[float, float]:
 
 def _middle_slab(points: Array) -> Array:
     """A slab across the longest axis. It holds enough neighbourhoods, and spares a full tree."""
-    longest_axis = at_most(points, AXIS_PROBES).std(0).argmax()
+    longest_axis = strided(points, AXIS_PROBES).std(0).argmax()
     along = points[:, longest_axis]
     half_share = min(SLAB_POINTS / len(points), 1) ** 0.5 / 2
-    low, high = np.quantile(at_most(along, QUANTILE_PROBES), (0.5 - half_share, 0.5 + half_share))
+    low, high = np.quantile(strided(along, QUANTILE_PROBES), (0.5 - half_share, 0.5 + half_share))
     return points[(along >= low) & (along <= high)]

@@ -18,7 +18,7 @@ from scan3d.scan.skin import Skin
 from scan3d.surface import front
 
 
-class Feature(NamedTuple):
+class FacialFeature(NamedTuple):
     """An ellipse on the front view of a face."""
 
     centre: tuple[str, ...]  # the landmarks that it lies between
@@ -28,10 +28,10 @@ class Feature(NamedTuple):
 
 
 FEATURES = {
-    "nose": Feature(("prn",), (22, 18), 0.6, ("prn", "sn", "al_r", "al_l", "ac_r", "ac_l")),
-    "mouth": Feature(("ls", "li"), (28, 12), 0.55, ("ls", "sto", "li", "ch_r", "ch_l")),
-    "right eye": Feature(("pu_r",), (16, 9), 0.6, ("en_r", "ex_r", "pu_r")),
-    "left eye": Feature(("pu_l",), (16, 9), 0.6, ("en_l", "ex_l", "pu_l")),
+    "nose": FacialFeature(("prn",), (22, 18), 0.6, ("prn", "sn", "al_r", "al_l", "ac_r", "ac_l")),
+    "mouth": FacialFeature(("ls", "li"), (28, 12), 0.55, ("ls", "sto", "li", "ch_r", "ch_l")),
+    "right eye": FacialFeature(("pu_r",), (16, 9), 0.6, ("en_r", "ex_r", "pu_r")),
+    "left eye": FacialFeature(("pu_l",), (16, 9), 0.6, ("en_l", "ex_l", "pu_l")),
 }
 FINE_BLUR = 1.5  # pixels; what is finer is noise
 BROAD_BLUR = 5.0  # pixels; what is broader is the head's own curve
@@ -46,7 +46,7 @@ NEEDED_CORRELATION = (0.85, 0.4)
 
 @dataclass(frozen=True)
 class Relief:
-    feature: Feature
+    feature: FacialFeature
     amplitude: float  # root mean square, mm
     correlation: float  # with the fitted head's relief
 

@@ -11,7 +11,7 @@ from scan3d.core.errors import NoFaceError
 from scan3d.core.pose import scaling
 from scan3d.core.scan import MILLIMETRES, AnyScan, Mesh, Scan
 from scan3d.core.settings import Settings
-from scan3d.scan.subsample import at_most
+from scan3d.surface.sampling import strided
 
 NARROWEST_SCENE = 60.0  # mm: a part of a face
 LIKELIEST_SCENE = 250.0  # mm: a head
@@ -65,9 +65,9 @@ def scene_width(scan: Scan) -> float:
     """The longest side of the box around nearly all of a scan, in its own unit."""
     points = scan.points.reshape(-1, 3)
     if isinstance(scan, Mesh) and len(scan.triangles):
-        points = points[at_most(scan.triangles, WIDTH_PROBES)[:, 0]]
+        points = points[strided(scan.triangles, WIDTH_PROBES)[:, 0]]
     points = points[np.isfinite(points[:, 0])]
     if not len(points):
         return 0.0
-    low, high = np.quantile(at_most(points, WIDTH_PROBES), WIDTH_QUANTILES, axis=0)
+    low, high = np.quantile(strided(points, WIDTH_PROBES), WIDTH_QUANTILES, axis=0)
     return float((high - low).max())

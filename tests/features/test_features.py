@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import made
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.spatial import KDTree
 import scan3d
 from scan3d.features.base import Feature
 from scan3d.features.blocks import gabor_jets, lbp_histograms
+from scan3d.model.models import Models, load_models
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -89,3 +91,15 @@ def test_a_feature_is_made_once_and_is_not_pickled():
     assert copy.models is face.models
     assert not copy.features
     assert np.array_equal(copy.code(), face.code())
+
+
+def test_a_pickled_face_takes_no_templates_to_a_changed_model(tmp_path):
+    head = load_models().head
+    path = tmp_path / "lab.npz"
+    Models(head).save(path)
+    faces = [scan3d.process(made.truth(0, seed).scan, model=path) for seed in (0, 1)]
+    scan3d.compare(*faces, model=path)
+    saved = pickle.dumps(faces)
+    Models(replace(head, identity=-head.identity)).save(path)
+    afresh = scan3d.compare(*(face.aligned for face in faces), model=path)
+    assert scan3d.compare(*pickle.loads(saved), model=path).score == afresh.score

@@ -125,19 +125,23 @@ def test_templates_are_made_once_and_only_a_versioned_ones_are_kept(gallery_path
 
 @pytest.mark.parametrize("members", [{}, {"version": 1}], ids=["unversioned", "versioned"])
 @pytest.mark.parametrize("reopened", [False, True])
-@pytest.mark.parametrize("edit", ["attribute", "global", "shape"])
+@pytest.mark.parametrize("edit", ["attribute", "private", "global", "shape"])
 def test_an_edited_matcher_never_meets_its_old_templates(gallery_path, members, reopened, edit):
     outside = {"global": 0, "shape": 9}
 
     def template(self, face):
-        return face.code()[: outside["shape"], None] + self.offset + outside["global"]
+        return (
+            face.code()[: outside["shape"], None] + self.offset + self._offset + outside["global"]
+        )
 
     matcher = relief(template=template, **members)
-    matcher.offset = 0
+    matcher.offset = matcher._offset = 0
     gallery = scan3d.Gallery(gallery_path)
     gallery.identify(made.face(1), method=matcher)
     if edit == "attribute":
         matcher.offset = 5
+    elif edit == "private":
+        matcher._offset = 5
     else:
         outside[edit] = 5
     if reopened:
