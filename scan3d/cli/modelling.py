@@ -11,7 +11,6 @@ from scan3d.cli.output import Lines, say
 from scan3d.core.errors import Scan3dError
 
 app = typer.Typer()
-TEXTURED_FORMATS = (".obj", ".glb", ".gltf")
 OutMesh = Annotated[Path, Option(help="A .ply, .obj, .glb, .gltf or .stl file.")]
 
 
@@ -29,7 +28,7 @@ def fuse(
     """Join several views of one head into one model."""
     from scan3d.api import modelling, stages
     from scan3d.api.sources import as_surface
-    from scan3d.io.formats import check_writable
+    from scan3d.io.formats import TEXTURED_SUFFIXES, check_writable
     from scan3d.io.writer import check_replaceable
 
     settings = run.settings()
@@ -54,7 +53,7 @@ def fuse(
             refusals[numbers[view]] = f"{items[numbers[view]]}: left out, as {why}"
         guessed_units = {numbers[view]: unit for view, unit in fusion.guessed_units.items()}
         mesh = fusion.mesh
-        if mesh.colours is not None and out.suffix.lower() in TEXTURED_FORMATS:
+        if mesh.colours is not None and out.suffix.lower() in TEXTURED_SUFFIXES:
             mesh = stages.map_texture(mesh, mapping=mapping)
         stages.write(out, mesh)
         say(f"{out}: {len(fusion.poses)} views, {len(mesh.points):,} vertices")

@@ -8,7 +8,8 @@ import numpy as np
 from scan3d.core.arrays import Array
 
 FAR_AWAY = 1e5  # mm; stands in for an orthographic camera's place
-NEWTON_STEPS = 12
+NEWTON_STEPS = 12  # a ray that has not settled by then has no solution
+NUDGE = 1e-6  # of the focal length, for a finite difference
 SETTLED = 1e-5  # of the focal length: a hundredth of a pixel, or less
 
 
@@ -108,17 +109,19 @@ def _undistorted_rays(camera: Camera) -> tuple[Array, Array]:
     OpenCV's own fixed-point iteration does not converge at the edge of a wide lens.
     """
     seen_x, seen_y = np.broadcast_arrays(*_plain_rays(camera))
-    x, y = seen_x.copy(), seen_y.copy()
-    step = 1e-6
+    x = seen_x.copy()
+    y = seen_y.copy()
     with np.errstate(all="ignore"):
         for _ in range(NEWTON_STEPS):
             here = np.array(_distorted(x, y, camera.distortion))
-            miss_x, miss_y = seen_x - here[0], seen_y - here[1]
+            miss_x = seen_x - here[0]
+            miss_y = seen_y - here[1]
             settled = np.hypot(miss_x, miss_y) < SETTLED
             if settled.all():
                 break
-            a, c = (np.array(_distorted(x + step, y, camera.distortion)) - here) / step
-            b, d = (np.array(_distorted(x, y + step, camera.distortion)) - here) / step
+            # The Jacobian is [[a, b], [c, d]], by forward differences.
+            a, c = (np.array(_distorted(x + NUDGE, y, camera.distortion)) - here) / NUDGE
+            b, d = (np.array(_distorted(x, y + NUDGE, camera.distortion)) - here) / NUDGE
             determinant = a * d - b * c
             x += (d * miss_x - b * miss_y) / determinant
             y += (a * miss_y - c * miss_x) / determinant

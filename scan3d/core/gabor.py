@@ -9,7 +9,12 @@ from scan3d.core.arrays import Array
 
 @cache
 def gabor_bank(shape: tuple[int, int], wavelengths: tuple[float, ...], orientations: int) -> Array:
-    """Filters (k, height, width) by frequency, each blind to a constant. Lengths are in pixels."""
+    """Filters (k, height, width) by frequency, each blind to a constant. Lengths are in pixels.
+
+    For the frequency f and a filter's own c (Lades et al. 1993, with sigma = pi):
+
+        exp(-s |f - c|^2) - exp(-s (|f|^2 + |c|^2)),   s = sigma^2 / (2 |c|^2)
+    """
     height, width = shape
     waves = np.fft.fftfreq(width) + 1j * np.fft.fftfreq(height)[:, None]
     headings = np.exp(1j * np.pi * np.arange(orientations) / orientations)

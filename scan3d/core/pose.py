@@ -8,7 +8,8 @@ from scan3d.core.arrays import Array
 def rigid_transform(rotation: Array, translation: Array) -> Array:
     """The matrix that turns by `rotation` (3, 3), then shifts by `translation` (3,)."""
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = rotation, translation
+    matrix[:3, :3] = rotation
+    matrix[:3, 3] = translation
     return matrix
 
 
@@ -24,13 +25,16 @@ def transformed(matrix: Array, points: Array) -> Array:
 
 
 def rotation_matrix(vector: Array) -> Array:
-    """The rotation (3, 3) about `vector` by its length in radians."""
+    """The rotation (3, 3) about `vector` by its length a in radians, by Rodrigues' formula.
+
+    With K the cross-product matrix of `vector`,  R = I + (sin a / a) K + ((1 - cos a) / a^2) K^2
+    """
     x, y, z = vector
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     half_turns = np.sqrt(x * x + y * y + z * z) / np.pi
-    return (
-        np.eye(3) + np.sinc(half_turns) * cross + np.sinc(half_turns / 2) ** 2 / 2 * cross @ cross
-    )
+    first_order = np.sinc(half_turns)  # sinc stays exact as the angle goes to 0
+    second_order = np.sinc(half_turns / 2) ** 2 / 2
+    return np.eye(3) + first_order * cross + second_order * cross @ cross
 
 
 def nearest_rotation(matrices: Array) -> Array:

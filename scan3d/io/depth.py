@@ -13,7 +13,7 @@ from scan3d.core.errors import ReadError, Scan3dError
 from scan3d.core.photo import Photo
 from scan3d.core.scan import RangeImage
 from scan3d.io.cameras import CameraFile, camera_beside, camera_json, example_camera, read_camera
-from scan3d.io.files import parsing, read_bytes
+from scan3d.io.files import parsing, read_bytes, suffix_of
 from scan3d.io.images import is_deep, open_image, picture_beside, picture_bytes, upright_rgb
 from scan3d.io.limits import within_limit
 from scan3d.io.registration import with_colours
@@ -31,7 +31,7 @@ def read_image(
     data: bytes, path: Path, *, camera: Path | None, image: Path | None, kind: str | None
 ) -> RangeImage | Photo:
     """`camera` and `image` go with depth; by default they are the files beside it."""
-    if path.suffix.lower() == ".npy":
+    if suffix_of(path) == ".npy":
         if kind == "photo":
             raise ReadError("an array file is read as depth; save a photo as a picture")
         return _range_image(_array(data), path, camera or camera_beside(path), image)
@@ -85,7 +85,7 @@ def _range_image(stored: Array, path: Path, camera: Path | None, image: Path | N
 def _check_not_swapped(image: Path) -> None:
     """Refuse depth that was given as the picture of a photo."""
     with parsing(image, "picture"):
-        is_depth = image.suffix.lower() == ".npy" or is_deep(open_image(read_bytes(image)))
+        is_depth = suffix_of(image) == ".npy" or is_deep(open_image(read_bytes(image)))
     if is_depth:
         raise ReadError(f"it is a photo and {image.name} is depth; the two are swapped")
 

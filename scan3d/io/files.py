@@ -63,11 +63,16 @@ def read_bytes(path: Path) -> bytes:
 
 def read_start(path: Path, size: int) -> bytes:
     """The first `size` bytes of what `read_bytes` gives, without reading the rest."""
-    start = _stored_bytes(path, size)
-    if not _is_packed(path, start):
-        return start
-    with gzip.open(path) as file:
-        return file.read(size)
+    _stored_bytes(path, 1)  # which refuses what cannot be read
+    return unpacked_start(path, size)
+
+
+def unpacked_start(path: Path, size: int) -> bytes:
+    """As `read_start`, for a file that is only glanced at: it does not count as an input."""
+    with path.open("rb") as file:
+        is_packed = _is_packed(path, file.read(len(GZIP_SIGNATURE)))
+        file.seek(0)
+        return (gzip.GzipFile(fileobj=file) if is_packed else file).read(size)
 
 
 def without_byte_order_mark(data: bytes, path: Path) -> bytes:

@@ -2,13 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
 
 from scan3d.core.errors import ReadError
 from scan3d.io.cameras import camera_beside
-from scan3d.io.files import stem_of, suffix_of
+from scan3d.io.files import PARSER_ERRORS, read_bytes, stem_of, suffix_of
 from scan3d.io.formats import DEPTH_SUFFIXES, IMAGE_SUFFIXES, READERS, VIDEO_SUFFIXES
 from scan3d.io.images import FORMATS, PICTURE_SUFFIXES, is_deep, picture_beside
 from scan3d.io.peek import has_cell, lists_points, peek
@@ -21,7 +22,7 @@ WORD = re.compile(rb"[A-Za-z]{2}")  # one letter may be the e of an exponent
 LANDMARK_CELLS = b"path|landmark|prn|pronasale"  # which mark a table of many faces' landmarks
 # The formats that name pictures: near the file's start, or in quotes anywhere in it.
 NAMES_AT_START = (".mtl", ".ply", ".bnt")
-NAMES_IN_QUOTES = (".wrl", ".gltf")
+NAMES_IN_QUOTES = (".wrl", ".wrz", ".gltf")
 QUOTED_NAME = re.compile(rb'"[^"\n]{5,300}"')  # as short as a.png, and no embedded data
 PICTURE_NAME = re.compile(rb'(?i)[^"/\\\x00-\x1f]{1,255}\.(?:png|jpe?g|bmp|tiff?|ppm|pgm|webp)')
 
@@ -124,8 +125,9 @@ def _pictures_named_in(path: Path) -> set[bytes]:
     if suffix not in (*NAMES_AT_START, *NAMES_IN_QUOTES):
         return set()
     text = peek(path)
-    if suffix in NAMES_IN_QUOTES and text:
-        text = b'"'.join(QUOTED_NAME.findall(path.read_bytes()))
+    if suffix in NAMES_IN_QUOTES:
+        with suppress(ReadError, *PARSER_ERRORS):  # reading it as an input reports why
+            text = b'"'.join(QUOTED_NAME.findall(read_bytes(path)))
     names: set[bytes] = set()
     for phrase in PICTURE_NAME.findall(text):
         # A name may hold spaces, so in "map_Kd my skin.png" it could start at any word.

@@ -8,12 +8,9 @@ import numpy as np
 
 from scan3d.core.errors import ReadError
 from scan3d.io.files import read_text
-from scan3d.io.tables import AXES, SUMMARY_LABELS, Row, decimal_mark, number, read_rows
+from scan3d.io.tables import AXES, SUMMARY, Row, decimal_mark, number, read_rows
 
 NAME_COLUMNS = ("name", "label", "landmark")
-# A point list's labels for a summary row, and more: "Grand total:", "Median", "n = 12".
-SUMMARY_WORDS = "|".join([*SUMMARY_LABELS, "median", "count", "n ?=.*"])
-SUMMARY = re.compile(rf"(?i)((grand|sub)[ -]?)?({SUMMARY_WORDS})\W*")
 LANDMARK_NAME = re.compile(r"(?i)[a-z]{1,3}([-_. ][lr])?")  # as "prn" and "en_l" are
 FEWEST_SUMMED = 3  # rows; a landmark may well lie midway between two others
 SUMMARY_TOLERANCE = 1e-3  # relative, as a spreadsheet rounds the numbers that it saves

@@ -52,8 +52,10 @@ def leading(values: Array, counts: Array, width: int) -> Array:
 
 def as_indices(values: Array) -> Array:
     """Values that must be indices, as integers."""
-    if values.dtype.kind == "f" and not (np.abs(values) < INDEX_LIMIT).all():
-        raise ValueError("an index is not a whole number")
+    if values.dtype.kind == "f":
+        is_whole = (np.abs(values) < INDEX_LIMIT) & (values == np.floor(values))
+        if not is_whole.all():
+            raise ValueError("an index is not a whole number")
     return values.astype(np.int64, copy=False)
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from scan3d.core.errors import ReadError
-from scan3d.io.files import with_line_feeds, without_byte_order_mark
+from scan3d.io.files import PARSER_ERRORS, unpacked_start, with_line_feeds, without_byte_order_mark
 from scan3d.io.point_columns import find_layout
 
 PEEK = 1 << 16  # bytes that are enough to see a file's header
@@ -14,12 +14,11 @@ CELL_END = rb'[\s"]*($|[,;|\t])'
 
 
 def peek(path: Path) -> bytes:
-    """The start of a file as it is stored, or nothing if it cannot be read."""
+    """The start of a file, unpacked, or nothing if it cannot be read."""
     try:
         if path.is_file():
-            with path.open("rb") as file:
-                return without_byte_order_mark(file.read(PEEK), path)
-    except (OSError, ValueError):
+            return without_byte_order_mark(unpacked_start(path, PEEK), path)
+    except PARSER_ERRORS:
         pass  # reading it as an input reports why
     return b""
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from scan3d.core.errors import ReadError
-from scan3d.io.tables import AXES, SUMMARY_LABELS, cell_reader, header_names
+from scan3d.io.tables import AXES, SUMMARY, cell_reader, header_names
 
 SAMPLE_LINES = 500  # from which the layout is told
 SAMPLE_BYTES = 1 << 20  # room for that many long lines
@@ -165,7 +165,7 @@ def _is_comment_or_total(row: list[str], columns: list[int]) -> bool:
     label = row[0].strip().lower()
     if label.startswith(COMMENT_MARKS):
         return label in COMMENT_MARKS or not _has_numbers_at(row, columns)
-    return label in SUMMARY_LABELS
+    return bool(SUMMARY.fullmatch(label))
 
 
 def _spoilt_line(rows: list[list[str]], first: int, header_line: int | None) -> int | None:

@@ -15,7 +15,8 @@ DELIMITERS = ",;\t|"  # the first counts as that of a table with one column
 HEADER_WITHIN_LINES = 50  # room for a title and notes above the table
 HEADER_WITHIN_CHARACTERS = 1 << 16  # in case those lines are very long
 AXES = ("x", "y", "z")
-SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")  # of a spreadsheet's last rows
+# The label of a spreadsheet's last rows: "Grand total:", "Median", "n = 12".
+SUMMARY = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|mean|average|median|count|n ?=.*)\W*")
 INVISIBLE = "\u200b\ufeff"  # a zero-width space and a byte-order mark, which come with pasted text
 MINUS_SIGN = "\u2212"  # as typeset
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")

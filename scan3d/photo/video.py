@@ -1,6 +1,6 @@
 """Follow faces through a video, in tracklets: stretches that surely show one person.
 
-A tracklet ends at any doubt, so one person may give several in a row. `gallery/tracks.py` joins
+A tracklet ends at any doubt, so one person may give several in a row. `scoring/tracks.py` joins
 those again. A look is one of the frames that are examined, and a trail is a run of tracklets that
 follow one another in one place.
 """

@@ -69,3 +69,26 @@ def test_an_array_header_with_a_lost_bracket(bracket, tmp_path):
     path.write_bytes(path.read_bytes().replace(bracket, b" ", 1))
     with pytest.raises(scan3d.ReadError, match="not a sound NPY"):
         scan3d.read(path)
+
+
+FRACTIONAL_INDEX = {
+    ".off": "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1.5 2\n",
+    ".obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2.5 3\n",
+    ".wrl": "#VRML V2.0 utf8\nIndexedFaceSet { coord Coordinate { point [0 0 0, 1 0 0, 0 1 0] }"
+    " coordIndex [0 1.5 2] }",
+    ".vtk": "# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 3 float\n"
+    "0 0 0 1 0 0 0 1 0\nPOLYGONS 1 4\n3 0 1.5 2\n",
+    ".ply": "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\n"
+    "property float z\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    "0 0 0\n1 0 0\n0 1 0\n3 0 1.5 2\n",
+}
+
+
+@pytest.mark.parametrize("suffix", FRACTIONAL_INDEX)
+def test_an_index_with_a_fraction_is_refused(suffix, tmp_path):
+    path = tmp_path / f"a{suffix}"
+    path.write_text(FRACTIONAL_INDEX[suffix].replace(".5", ""))
+    assert len(scan3d.read(path).triangles) == 1
+    path.write_text(FRACTIONAL_INDEX[suffix])
+    with pytest.raises(scan3d.ReadError, match=path.name):
+        scan3d.read(path)

@@ -102,3 +102,10 @@ def test_long_tables_of_results_are_not_a_folders_scans(header, row, tmp_path):
 @pytest.mark.parametrize("kind", [str, Path])
 def test_one_name_is_a_list_of_one(kind):
     assert scan3d.list_inputs(kind("one/name.ply")) == scan3d.list_inputs([kind("one/name.ply")])
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand total:", "Sub-total", "MEDIAN", "n = 600"])
+def test_a_summary_row_is_no_point(label, tmp_path):
+    rows = lines("skin,{},{},{}", POINTS)
+    cloud = read_as(tmp_path / "p.csv", f"part,x,y,z\n{rows}{label},1,2,3\n")
+    assert np.array_equal(cloud.points, POINTS)

@@ -7,6 +7,7 @@ from PIL import Image
 import scan3d
 from scan3d import NoFaceError, Photo
 from scan3d.photo.light import fit_light, harmonics
+from scan3d.photo.pipeline import align_found
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,19 @@ def test_the_largest_of_several_faces_is_used_and_that_is_said():
     face = scan3d.process(photo)
     assert face.landmarks["prn"][0] > 260 and "2 faces" in face.aligned.notes[0]
     assert len(scan3d.faces_in(photo)) == 2
+
+
+def test_a_face_that_stands_in_for_a_larger_one_is_not_called_the_largest(monkeypatch):
+    refusals = [NoFaceError("unusable")]
+
+    def refuse_the_first(*arguments):
+        if refusals:
+            raise refusals.pop()
+        return align_found(*arguments)
+
+    monkeypatch.setattr("scan3d.photo.pipeline.align_found", refuse_the_first)
+    photo = Photo(np.hstack([made.shot(person).photo.pixels for person in (0, 1)]))
+    assert "the largest usable one was used" in scan3d.process(photo).aligned.notes[0]
 
 
 @pytest.mark.parametrize(

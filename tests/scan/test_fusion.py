@@ -58,3 +58,12 @@ def test_each_view_is_cleaned_once_and_keeps_more_than_its_face(monkeypatch):
     fusion = scan3d.fuse(scans)
     assert len(cleaned) == len(scans)
     assert fusion.mesh.points[:, 2].min() < FACE.centre[2] - FACE.radius
+
+
+def test_every_view_with_no_stated_unit_is_reported_as_guessed():
+    def bare_cloud(yaw):
+        points = view(0, yaw).scan.points.reshape(-1, 3)
+        return scan3d.Cloud(points[np.isfinite(points[:, 0])] / 1000)
+
+    fusion = scan3d.fuse([bare_cloud(yaw) for yaw in (0, 45, 85, 105)])
+    assert fusion.guessed_units == dict.fromkeys(fusion.poses, "m")
