@@ -43,6 +43,11 @@ ACTION_JITTER = Jitter(at_rest=0.015, per_strength=0.15)  # by the muscle's own 
 SMOOTH_JITTER = Jitter(at_rest=0.03, per_strength=0.5)  # by the strongest muscle's
 HAIR_THICKNESS = (2, 22)  # mm
 HAIR_TUFTS = RandomField(amplitude=0.25, width=9)  # as a share of that thickness
+BEARD_TOP = -22  # mm above the nose tip, under the nose
+BEARD_RISE = 0.35  # mm that it climbs the cheek for each mm aside
+BEARD_BOTTOM = -125
+BEARD_BACK = -85  # mm along z
+BEARD_EDGE = 12  # mm over which it thins out
 # No linear model holds all of a real face, so neither does this one hold all of a made-up one.
 LASTING_DETAIL = RandomField(amplitude=0.15, width=3)  # mm
 DAILY_DETAIL = RandomField(amplitude=0.15, width=12)  # mm
@@ -88,6 +93,24 @@ def head_shape(
     hair = even_hair * (1 + HAIR_TUFTS.at(model.mean, rng))
     detail = LASTING_DETAIL.at(model.mean, lifelong) + DAILY_DETAIL.at(model.mean, rng)
     return vertices + vertex_normals(model.mean, model.triangles) * (hair + detail)[:, None]
+
+
+def beard_region(model: HeadModel) -> Array:
+    """Where (n,) a beard grows, from 0 to 1: on the jaw, the chin and the upper lip."""
+    x, y, z = model.mean.T
+    inside = [BEARD_TOP + BEARD_RISE * np.abs(x) - y, y - BEARD_BOTTOM, z - BEARD_BACK]
+    return (np.min(inside, axis=0) / BEARD_EDGE).clip(0, 1) * (1 - model.region("lips"))
+
+
+def with_beard(
+    model: HeadModel, vertices: Array, colours: Array, thickness: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """A head's vertices and colours, under a beard that is so many mm thick at the chin."""
+    region = beard_region(model)
+    to_chin = np.interp(model.mean[:, 1], (BEARD_BOTTOM / 2, BEARD_TOP), (1, 0.2))
+    heights = thickness * region * to_chin * (1 + HAIR_TUFTS.at(model.mean, rng))
+    grown = vertices + vertex_normals(model.mean, model.triangles) * heights[:, None]
+    return grown, colours + region[:, None] * (HAIR - colours)
 
 
 def head_colours(model: HeadModel, person: int) -> Array:

@@ -11,7 +11,7 @@ from scan3d.core.pose import FACING_CAMERA, dot, head_rotation, rigid_transform,
 from scan3d.core.scan import Mesh, RangeImage
 from scan3d.model.head_file import default_model
 from scan3d.simulation.occluders import OCCLUDERS, join
-from scan3d.simulation.people import head_colours, head_shape
+from scan3d.simulation.people import head_colours, head_shape, with_beard
 from scan3d.simulation.randomness import Stream, sitting_generator
 from scan3d.simulation.sensors import SENSORS, Sensor, measure
 from scan3d.surface.normals import vertex_normals
@@ -52,6 +52,7 @@ class Sitting:
     sensor: str | Sensor = "laser"
     noise: float | None = None  # mm, in place of the sensor's own
     child: float = 0.0  # 0 for an adult, 1 for a child of about ten
+    beard: float = 0.0  # its thickness at the chin, in mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +108,11 @@ def stage(
         strength=sitting.strength,
         child=sitting.child,
     )
+    colours = head_colours(model, person)
+    if sitting.beard:
+        head, colours = with_beard(model, head, colours, sitting.beard, rng)
     vertices, triangles, edges = subdivided(head, model.triangles)
-    colours = with_midpoints(head_colours(model, person), edges)
+    colours = with_midpoints(colours, edges)
     skinning = with_midpoints(_skinning_weights(model.mean), edges)
 
     if sitting.occluder:
