@@ -15,9 +15,6 @@ import scan3d
 from scan3d.gallery.duplicates import close_pairs
 from scan3d.gallery.templates import TemplateSet, put_templates
 from scan3d.matchers.shape import Shape
-from scan3d.model.models import load_models
-from scan3d.scoring.calibration import Basis, strangers_of
-from scan3d.scoring.decision import threshold
 from scan3d.surface.topology import split_edges, with_midpoints
 
 PROBES = 200
@@ -43,25 +40,20 @@ def searches(folder: Path) -> np.ndarray:
     codes[: len(real)] = real
 
     names = [*known]
-    strangers = strangers_of(Shape(), "scan-scan", load_models())
     is_right = np.zeros((len(SIZES), len(queries)), bool)
-    top_scores = np.zeros(is_right.shape)
     for column, (subject, query) in enumerate(queries):
-        scores = (Shape().compare(query, codes) - strangers.mean) / strangers.spread
+        scores = Shape().compare(query, codes)
         for row, size in enumerate(SIZES):
             best = scores[:size].argmax()
             is_right[row, column] = best < len(names) and names[best] == subject
-            top_scores[row, column] = scores[best]
 
     enrolled = np.array([subject in known for subject, _ in queries])
-    figures = [f"rank-1 of {enrolled.sum()}, %", f"false names of {len(queries)}, %"]
-    print_row(["Faces", "ms a probe", "MB", *figures], header=True)
-    for size, right, top in zip(SIZES, is_right, top_scores):
+    print_row(["Faces", "ms a probe", "MB", f"rank-1 of {enrolled.sum()}, %"], header=True)
+    for size, right in zip(SIZES, is_right):
         some = codes[:size]
         seconds, _ = timed(lambda some=some: Shape().compare(queries[0][1], some).argmax())
-        false_names = (top >= threshold(0.01, size, Basis.SHAPES)) & ~right
-        rates = [f"{100 * share:.1f}" for share in (right[enrolled].mean(), false_names.mean())]
-        print_row([f"{size:,}", f"{1000 * seconds:.1f}", some.nbytes >> 20, *rates])
+        rank_1 = f"{100 * right[enrolled].mean():.1f}"
+        print_row([f"{size:,}", f"{1000 * seconds:.1f}", some.nbytes >> 20, rank_1])
     return codes
 
 

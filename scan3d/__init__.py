@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "core.errors": "Scan3dError ReadError NoFaceError NotComparableError GalleryError MatcherError",
+    "core.errors": "Scan3dError ReadError NoFaceError NotComparableError GalleryError MatcherError "
+    "TwoPeopleError",
     "core.camera": "Camera",
     "core.photo": "Photo",
     "core.scan": "Scan Cloud Mesh RangeImage",

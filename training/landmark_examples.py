@@ -3,6 +3,8 @@
 Lengths are in mm, and a sitting's angles in degrees.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from landmark_augmentation import augmented_view
 from random_draws import DEPTH_SCALE, random_child, random_occluder
@@ -24,11 +26,14 @@ STARTS_PER_VIEW = 3
 
 FINE_CAMERA = Camera.centred(170, 200, 620, DEPTH_SCALE)  # 1.2 mm a pixel at the nose
 COARSE_CAMERA = Camera.centred(90, 106, 330, DEPTH_SCALE)  # 2.3 mm
+FAR_CAMERA = Camera.centred(64, 74, 230, depth_scale=125)  # 3.3 mm, and depth in steps of 8 mm
 DISTANCE = 760  # at which a head fills either picture
 SPIKES = 0.001  # share of samples
 
 # The chance of each kind of scan.
-FINE_CHANCE = 0.5
+FINE_CHANCE = 0.4
+BEARD_CHANCE = 0.2
+WIDE_OPEN_CHANCE = 0.12
 ANY_YAW_CHANCE = 0.35  # out to a profile; the others are nearly frontal
 OCCLUDER_CHANCE = 0.25
 CHILD_CHANCE = 0.08
@@ -69,11 +74,13 @@ def random_sitting(rng: np.random.Generator) -> Sitting:
     """A pose, an expression that may be exaggerated, and at times an occluder."""
     sensor = random_sensor(rng)
     any_yaw = rng.random() < ANY_YAW_CHANCE
+    is_wide_open = rng.random() < WIDE_OPEN_CHANCE
     return Sitting(
         yaw=rng.uniform(-90, 90) if any_yaw else rng.normal(0, 18),
         pitch=rng.normal(0, 17),
-        expression=rng.choice(EXPRESSION_POOL),
-        strength=rng.uniform(0, 1.4),
+        expression="open-mouth" if is_wide_open else rng.choice(EXPRESSION_POOL),
+        strength=rng.uniform(1, 1.8) if is_wide_open else rng.uniform(0, 1.4),
+        beard=rng.uniform(2, 16) * (rng.random() < BEARD_CHANCE),
         occluder=random_occluder(OCCLUDER_CHANCE, rng),
         sensor=sensor,
         child=random_child(CHILD_CHANCE, youngest=1.2, rng=rng),
@@ -81,16 +88,18 @@ def random_sitting(rng: np.random.Generator) -> Sitting:
 
 
 def random_sensor(rng: np.random.Generator) -> Sensor:
-    """A fine and sharp scanner, or a coarse and noisy depth camera."""
+    """A fine and sharp scanner, or a coarse depth camera that works by one of three principles."""
     if rng.random() < FINE_CHANCE:
-        camera = FINE_CAMERA
-        noise = rng.uniform(0.05, 0.5)
-        blur = 0.0
-    else:
-        camera = COARSE_CAMERA
-        noise = rng.uniform(0.3, 1.6)
-        blur = rng.uniform(0.3, 1.5)
-    return Sensor(camera, DISTANCE, noise, blur, SPIKES, sees_wall=False)
+        return Sensor(FINE_CAMERA, DISTANCE, rng.uniform(0.05, 0.5), 0, SPIKES, sees_wall=False)
+    noise = rng.uniform(0.3, 1.6)
+    coarse = Sensor(COARSE_CAMERA, DISTANCE, noise, rng.uniform(0.3, 1.5), SPIKES, sees_wall=False)
+    by_time = replace(coarse, multipath=rng.uniform(0, 1), under_skin=rng.uniform(0, 5))
+    by_disparity = replace(
+        coarse, baseline=75, disparity_step=rng.uniform(0.02, 0.1), window=rng.uniform(0.5, 2)
+    )
+    far = replace(by_time, camera=FAR_CAMERA, blur=0.4)
+    sensors = [coarse, by_time, by_time, by_disparity, far]
+    return sensors[rng.integers(len(sensors))]
 
 
 def random_steps(landmarks: Array, rng: np.random.Generator) -> Array:

@@ -15,9 +15,10 @@ from scan3d.api.processing import faces_of
 from scan3d.api.results import Search
 from scan3d.api.settings import Choice, Config, searcher_for, settings_from
 from scan3d.api.sources import Source
+from scan3d.api.visits import frames_of
 from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
-from scan3d.core.errors import GalleryError, NoFaceError, about
+from scan3d.core.errors import GalleryError, NoFaceError, TwoPeopleError, about
 from scan3d.core.names import subject_name
 from scan3d.features.base import BaseFace
 from scan3d.gallery.database import Database
@@ -99,14 +100,18 @@ class Gallery:
     ) -> Search:
         """Rank the people (`top` 0: all) and name one, or nobody. `far` is for strangers.
 
+        A list of sources is one person's visit, and gets one answer.
+
         >>> found = gallery.identify(samples / "neutral/0000.png")
         >>> found.decision, found.face, len(found.candidates)
         ('s0000', 1, 5)
+        >>> gallery.identify([samples / "neutral/0000.png", samples / "enrol/s0000.png"]).decision
+        's0000'
         >>> gallery.identify(samples / "stranger/0000.png").decision is None
         True
         """
         search = self._search_by(method, top, far)
-        return search([*faces_of(source, self.settings, self._models)])
+        return search(frames_of(source, self.settings, self._models))
 
     def identify_video(
         self,
@@ -130,11 +135,19 @@ class Gallery:
 
         search = self._search_by(method, top, far)
         models = self._models
+
+        def identify(stills: list[BaseFace]) -> Search:
+            try:
+                return replace(search(stills), faces=())
+            except TwoPeopleError:  # which must not cost the other tracks their answers
+                alone = search(stills[:1])
+                return replace(alone, decision=None, reason="it shows two people", faces=())
+
         with about(path), one_thread():
             found = tracks(
                 as_path(path),
                 align=lambda sighting: Face(sighting.aligned(str(path), models.head), models),
-                identify=lambda faces: replace(search(faces), faces=()),
+                identify=identify,
             )
             seen = [
                 Appearance(track.start, track.end, track.place, track.result) for track in found
@@ -151,7 +164,7 @@ class Gallery:
         method: Choice | None = None,
         far: float | None = None,
     ) -> Verification:
-        """Is this that person? `far` is the chance of a yes for someone else.
+        """Is this, or this visit, that person? `far` is the chance of a yes for someone else.
 
         >>> probe = scan3d.process(samples / "neutral/0000.png")
         >>> gallery.verify("s0000", probe).same, gallery.verify("s0001", probe).same
@@ -160,14 +173,12 @@ class Gallery:
         settings = self.settings.changed(verify_far=far)
         searcher = searcher_for(settings, method)
         name = self.known(subject)
-        probe = faces_of(source, settings, self._models)[0]
+        frames = frames_of(source, settings, self._models)
 
         def answer() -> Verification:
             self.known(name)  # another process may have removed them since
-            learns = searcher.method.learns
-            references = self._faces.refresh() if learns else self._faces.of_subject(name)
-            claimed = np.array([other == name for other in references.subjects])
-            return searcher.verify(probe, references, claimed, settings.verify_far)
+            references = self._faces.refresh()
+            return searcher.verify(frames, references, references.are_of(name), settings.verify_far)
 
         return self._steadily(answer)
 
@@ -180,7 +191,7 @@ class Gallery:
         [('s0000', 'visitor')]
         """
         settings = self.settings.changed(identify_far=far)
-        default = searcher_for(settings, "auto").default
+        default = searcher_for(settings, "auto").method
         return self._steadily(
             lambda: find_duplicates(self._faces.refresh(), default, settings.identify_far)
         )
@@ -318,25 +329,25 @@ class Gallery:
         return StoredFaces(self.store, self._models, partial(Face, models=self._models))
 
     def _registrar(self) -> Registrar:
-        return Registrar(self._faces, searcher_for(self.settings, "auto").default, self.settings)
+        return Registrar(self._faces, searcher_for(self.settings, "auto").method, self.settings)
 
     def _search_by(
         self, method: Choice | None, top: int, far: float | None
     ) -> Callable[[list[BaseFace]], Search]:
-        """A search for one face, given as one or more sightings."""
+        """A search for one face, given as one or more frames."""
         if not isinstance(top, int | np.integer) or top < 0:
             raise GalleryError(f"top must be 0, for everyone, or more, not {top!r:.40}")
         settings = self.settings.changed(identify_far=far)
         searcher = searcher_for(settings, method)
 
-        def search(sightings: list[BaseFace]) -> Search:
+        def search(frames: list[BaseFace]) -> Search:
             self.check_not_empty()
             references = self._faces.refresh()
-            answer = searcher.identify(sightings, references, Policy(settings.identify_far, top))
+            answer = searcher.identify(frames, references, Policy(settings.identify_far, top))
             best = references.where(references.ids == answer.candidates[0].face)
-            return Search(**vars(answer), faces=(sightings[0], *best))
+            return Search(**vars(answer), faces=(frames[0], *best))
 
-        return lambda sightings: self._steadily(lambda: search(sightings))
+        return lambda frames: self._steadily(lambda: search(frames))
 
     def _owner(self, subject: str | None, face: int | None) -> str:
         """The stored name of this subject, or of whoever has this face; they must agree."""

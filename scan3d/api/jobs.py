@@ -11,10 +11,12 @@ from scan3d.api.processing import faces_of, new_faces
 from scan3d.api.settings import Choice, searcher_for
 from scan3d.core.face import AlignedFace, Recipe
 from scan3d.core.settings import Settings
+from scan3d.gallery.packing import kept_makers
 from scan3d.gallery.recipes import recipe_of
 from scan3d.io.inputs import Input
+from scan3d.matchers.templates import prepare
 from scan3d.model.models import load_models
-from scan3d.scoring.evidence import prepare_face
+from scan3d.scoring.pairs import prepare_face
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def face_to_enrol(applicant: Applicant, settings: Settings) -> Face | int:
             return number
     face = new_faces(source, settings, models, recipe)[0]
     packed_capture(face)
+    for maker in kept_makers(face):
+        prepare(maker, face, as_probe=False)
     return _without_surface(face)
 
 

@@ -61,7 +61,7 @@ def reconstruct(
         raise Scan3dError(f"give 1 to {MOST_PHOTOS} photos, not {len(photos)}")
     faces = [_photographed(photo, settings) for photo in photos]
     for first, second in combinations(faces, 2):
-        if clearly_another(first, FaceList([second]), searcher_for(settings, "auto").default):
+        if clearly_another(first, FaceList([second]), searcher_for(settings, "auto").method):
             raise Scan3dError(
                 f"{second.name}: it does not seem to show the person in {first.name}; "
                 "give photos of one person"

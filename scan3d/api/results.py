@@ -14,6 +14,7 @@ from scan3d.core.errors import NotComparableError
 from scan3d.features.base import BaseFace
 from scan3d.matchers.references import FaceList
 from scan3d.scoring.answers import Identification, Verification
+from scan3d.scoring.search import fitness_as_reference
 from scan3d.view import live, notebook
 from scan3d.view.stages import comparison_picture
 
@@ -83,9 +84,9 @@ def compare(
     searcher = searcher_for(settings)
     faces = faces_of(a, settings)[0], faces_of(b, settings)[0]
     # The better of the two plays the enrolled one, so that the order does not matter.
-    probe, reference = sorted(faces, key=lambda face: (face.metric, face.quality.merit))
+    probe, reference = sorted(faces, key=fitness_as_reference)
     with one_thread():
         answer = searcher.verify(
-            probe, FaceList([reference]), np.ones(1, bool), settings.verify_far
+            [probe], FaceList([reference]), np.ones(1, bool), settings.verify_far
         )
     return Comparison(**vars(replace(answer, face=None)), faces=faces)

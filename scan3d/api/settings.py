@@ -10,7 +10,7 @@ from scan3d.core.settings import Settings
 from scan3d.evaluation.network_choice import load_embedder
 from scan3d.io.files import read_text
 from scan3d.matchers.protocol import Matcher
-from scan3d.matchers.registry import default_method, method_for
+from scan3d.matchers.registry import method_for
 from scan3d.scoring.search import Searcher
 
 Config = Settings | Mapping[str, Any] | str | Path | None
@@ -28,8 +28,7 @@ def settings_from(config: Config = None, **changes: Any) -> Settings:
 def searcher_for(settings: Settings, choice: Choice | None = None) -> Searcher:
     """For this method or, with none, the settings' own."""
     embedder = load_embedder(settings.embedding) if settings.embedding else None
-    method = method_for(settings.method if choice is None else choice, embedder)
-    return Searcher(method, default_method(embedder))
+    return Searcher(method_for(settings.method if choice is None else choice, embedder))
 
 
 def _base_settings(config: Config) -> Settings:

@@ -138,7 +138,7 @@ def train(
     watch: Watch = lambda results, _: results,
     **changes: Any,
 ) -> tuple[training.Training, list[Scan3dError]]:
-    """Refit the model to labelled scans, into a file. Also gives the refusals.
+    """Adapt the settings' method to labelled faces, into a file. Also gives the refusals.
 
     >>> samples = scan3d.sample_scans()
     >>> found, refused = scan3d.train([samples / "gallery.csv", samples / "probes.csv"], "lab.npz")
@@ -148,13 +148,13 @@ def train(
     settings = settings_from(settings, **changes)
     items = _labelled(scans)
     check_replaceable(as_path(out))
+    method = searcher_for(settings).method
     roles = [jobs.Role(item, False) for item in items]
     job = partial(jobs.face_in_role, settings=settings, choices=())
     batch = run_batch(job, roles, workers=workers, scheduler=scheduler)
     faces, refused = _enrolled(items, watch(batch, len(items)))
-    used = faces.where(faces.metric)
     with one_thread():
-        result = training.train([*used], used.subjects, load_models(settings.model))
+        result = training.train(faces, method, load_models(settings.model), Face)
     result.models.save(as_path(out))
     return result, refused
 
@@ -216,8 +216,8 @@ def check_matcher(matcher: Choice, settings: Config = None, **changes: Any) -> N
     settings = settings_from(settings, **changes)
     make_face = partial(Face, models=load_models(settings.model))
     with one_thread():
-        for part in searcher_for(settings, matcher).method.parts:
-            check_conformance(part.matcher, make_face)
+        for each in searcher_for(settings, matcher).method.matchers:
+            check_conformance(each, make_face)
 
 
 def _runnable(methods: Any, settings: Settings) -> tuple[list[Choice], dict[str, str]]:

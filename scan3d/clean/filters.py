@@ -10,6 +10,7 @@ from scan3d.core.errors import Scan3dError
 from scan3d.surface.sampling import strided
 
 MAD_TO_SIGMA = 1.4826  # standard deviations of Gaussian noise in its median absolute deviation
+MIDMEAN_TO_SIGMA = 1.442  # and in the mean of the middle half of its absolute values
 MAX_WIDTH = 50  # pixels; the time taken grows with the width
 WINDOW_RADIUS = 2  # standard deviations, which hold 95% of a Gaussian
 NOISE_ROWS = 64  # of an image, enough for a steady median
@@ -55,13 +56,16 @@ def edge_preserving(depth: Array, *, width: float = 1.0, step: float = 5.0) -> A
 def depth_noise(depth: Array) -> float:
     """The standard deviation of the samples' noise.
 
-    Fourth differences along the rows cancel a smooth surface, and their median ignores its edges.
+    Fourth differences along the rows cancel a smooth surface, and the mean of their middle half
+    ignores its edges. A median would jump from one of a coarse sensor's depth steps to the next.
     """
     differences = np.abs(np.diff(strided(depth, NOISE_ROWS), 4, axis=1))
     differences = differences[np.isfinite(differences)]
     if not differences.size:
         return 0.0
-    return MAD_TO_SIGMA * float(np.median(differences)) / FOURTH_DIFFERENCE_GAIN
+    quarter = len(differences) // 4
+    middle_half = np.sort(differences)[quarter : len(differences) - quarter]
+    return MIDMEAN_TO_SIGMA * float(middle_half.mean()) / FOURTH_DIFFERENCE_GAIN
 
 
 def _padded(depth: Array, margin: int) -> Array:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 COMPARISON = "comparison.png"
 SAYS_NO = 1  # an exit status
+Together = Annotated[
+    bool, Option("--together", help="All inputs are one person's visit, and get one answer.")
+]
 VerifyFar = Annotated[
     float | None, Option(help="The chance that a stranger gets a yes; 0.001 by default.")
 ]
@@ -34,36 +37,33 @@ def identify(
         float | None, Option(help="The chance that a stranger gets any name; 0.01 by default.")
     ] = None,
     all_faces: AllFaces = False,
+    together: Together = False,
 ) -> None:
     """Rank the enrolled people for each scan, photo or video, and name one or nobody."""
-    from scan3d.api import jobs
     from scan3d.api.gallery import Gallery
     from scan3d.api.settings import searcher_for
+    from scan3d.cli.probes import probes_in
 
     settings = run.settings(method=method, identify_far=far)
     searcher_for(settings)  # a method that cannot run fails here, and not once for each input
     lines = Lines(run.as_json)
     with Gallery(gallery, settings, create=False) as opened:
         opened.check_not_empty()
-        items = run.inputs(inputs)
-        stills = [item for item in items if not item.is_video]
-        results = run.each(jobs.probes, stills, settings=settings, every=all_faces)
-        for item in items:
-            with lines.guarding(item.written):
-                if item.is_video:
-                    lines.ok(item.written, *_tracks(opened.identify_video(item.path, top=top)))
+        for probe in probes_in(run, inputs, settings, together=together, all_faces=all_faces):
+            with lines.guarding(probe.heading):
+                if probe.items[0].is_video:
+                    appearances = opened.identify_video(probe.items[0].path, top=top)
+                    lines.ok(probe.heading, *_tracks(appearances))
                     continue
-                faces = next(results)
-                if isinstance(faces, Scan3dError):
-                    raise faces
-                answers = [opened.identify(face, top=top) for face in faces]
-                fields = answers[0].as_dict() | jobs.reading(faces[0].aligned)
+                sources = probe.sources()
+                answers = [opened.identify(frames, top=top) for frames in sources]
+                fields = answers[0].as_dict() | probe.reading()
                 if all_faces:
                     fields["faces"] = [
                         {"place": face.landmarks["prn"].tolist(), **answer.as_dict()}
-                        for face, answer in zip(faces, answers)
+                        for (face,), answer in zip(sources, answers)
                     ]
-                lines.ok(item.written, fields, " | ".join(map(_named, answers)))
+                lines.ok(probe.heading, fields, " | ".join(map(_named, answers)))
     lines.finish()
 
 
@@ -77,11 +77,12 @@ def verify(
     method: Method = None,
     far: VerifyFar = None,
     all_faces: AllFaces = False,
+    together: Together = False,
 ) -> None:
     """Is this that person? The exit status is 0 only if every input is."""
-    from scan3d.api import jobs
     from scan3d.api.gallery import Gallery
     from scan3d.api.settings import searcher_for
+    from scan3d.cli.probes import probes_in
 
     settings = run.settings(method=method, verify_far=far)
     searcher_for(settings)  # a method that cannot run fails here, and not once for each input
@@ -89,18 +90,19 @@ def verify(
     all_are = True
     with Gallery(gallery, settings, create=False) as opened:
         opened.known(subject)
-        items = run.inputs(inputs)
-        found = run.successes(jobs.probes, items, lines, settings=settings, every=all_faces)
-        for item, faces in found:
-            with lines.guarding(item.written, incomparable=True):
-                each_far = settings.verify_far / len(faces)  # every face is a chance of a false yes
-                answers = [opened.verify(subject, face, far=each_far) for face in faces]
+        for probe in probes_in(run, inputs, settings, together=together, all_faces=all_faces):
+            with lines.guarding(probe.heading, incomparable=True):
+                if probe.items[0].is_video:
+                    raise Scan3dError(f"{probe.heading}: it is a video; give that to identify")
+                sources = probe.sources()
+                each_far = settings.verify_far / len(sources)  # each is a chance of a false yes
+                answers = [opened.verify(subject, frames, far=each_far) for frames in sources]
                 best = max(answers, key=lambda answer: (answer.same, answer.score))
                 all_are &= best.same
-                fields = best.as_dict() | jobs.reading(faces[0].aligned)
+                fields = best.as_dict() | probe.reading()
                 if all_faces:
                     fields["faces"] = [answer.as_dict() for answer in answers]
-                lines.ok(item.written, fields, _answered(best))
+                lines.ok(probe.heading, fields, _answered(best))
     lines.finish(0 if all_are else SAYS_NO)
 
 
@@ -157,17 +159,17 @@ def _named(answer: Identification) -> str:
     if answer.face is not None:
         figures += f", face {answer.face}"
     ranking = ", ".join(f"{each.subject} {answer.shown(each)}" for each in answer.candidates)
-    return f"{answer.decision or 'nobody'} ({figures}; {ranking}){_because(answer.reason)}"
+    return f"{answer.verdict} ({figures}; {ranking}){_because(answer)}"
 
 
 def _answered(answer: Verification) -> str:
-    verdict = "yes" if answer.same else "no"
     score = shown_score(answer.score, answer.threshold)
     figures = f"score {score}, {shown_threshold(answer.threshold)}"
     if answer.face is not None:
         figures += f", face {answer.face}"
-    return f"{verdict} ({figures}){_because(answer.reason)}"
+    return f"{answer.verdict} ({figures}){_because(answer)}"
 
 
-def _because(reason: str | None) -> str:
-    return f": {reason}" if reason else ""
+def _because(answer: Identification | Verification) -> str:
+    why = answer.reason or answer.advice
+    return f": {why}" if why else ""

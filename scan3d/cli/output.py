@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import typer
 
@@ -50,6 +50,16 @@ def announce_compiling() -> None:
         say("compiling for this machine; only the first run waits for this")
 
 
+class Visit(NamedTuple):
+    """Several inputs that share a line."""
+
+    name: str
+    paths: list[str]
+
+    def __str__(self) -> str:
+        return f"visit {self.name}"
+
+
 class Lines:
     """One line for each input, and the exit status that they add up to."""
 
@@ -57,26 +67,28 @@ class Lines:
         self.as_json = as_json
         self.refused = 0
 
-    def ok(self, path: str, fields: dict[str, Any], text: str) -> None:
+    def ok(self, path: str | Visit, fields: dict[str, Any], text: str) -> None:
         """Any `notes` among the fields also go to standard error."""
         for note in fields.get("notes", ()):
             say(f"{path}: {note}")
         units = [fields[k] for k in ("unit", "other_unit") if fields.get(f"{k}_guessed")]
         guess = f" (unit guessed: {', '.join(units)})" if units else ""
         shown = {name: value for name, value in fields.items() if name != "notes" or value}
-        line = {"path": path, "status": "ok", **shown}
+        line = {**_heading(path), "status": "ok", **shown}
         show(line, f"{path}: {text}{guess}", as_json=self.as_json)
 
-    def failed(self, path: str, error: object, **fields: Any) -> None:
+    def failed(self, path: str | Visit, error: object, **fields: Any) -> None:
         self.refused += 1
         say(f"refused: {error}")
         if self.as_json:
             show(
-                {"path": path, "status": "failed", "error": str(error), **fields}, "", as_json=True
+                {**_heading(path), "status": "failed", "error": str(error), **fields},
+                "",
+                as_json=True,
             )
 
     @contextmanager
-    def guarding(self, path: str, *, incomparable: bool = False) -> Iterator[None]:
+    def guarding(self, path: str | Visit, *, incomparable: bool = False) -> Iterator[None]:
         """Report a refused input, and go on. A fault of the gallery or method ends the run.
 
         With `incomparable`, a pair that cannot be compared is the input's fault.
@@ -93,3 +105,7 @@ class Lines:
 
     def finish(self, status: int = 0) -> None:
         raise typer.Exit(SOME_REFUSED if self.refused else status)
+
+
+def _heading(path: str | Visit) -> dict[str, Any]:
+    return {"visit": path.name, "paths": path.paths} if isinstance(path, Visit) else {"path": path}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import Inputs, Json, Run, Workers, with_run
+from scan3d.cli.options import Inputs, Json, Method, Run, Workers, with_run
 from scan3d.cli.output import SOME_REFUSED, announce_compiling, say, show, watched
 from scan3d.core.errors import Scan3dError
 
@@ -88,22 +88,42 @@ def evaluate(
 @app.command()
 @with_run
 def train(
-    run: Run, inputs: Inputs, out: Annotated[Path, Option(help="The model's file, for --model.")]
+    run: Run,
+    inputs: Inputs,
+    out: Annotated[Path, Option(help="The model's file, for --model.")],
+    method: Method = None,
 ) -> None:
-    """Refit the model and its calibration to a lab's own scans, listed with their subjects."""
+    """Adapt the model and a method's calibration to a lab's own faces, listed by subject."""
     from scan3d.api import studies
 
     items = run.inputs(inputs)
     found, refused = studies.train(
-        items, out, run.settings(), workers=run.workers, scheduler=run.scheduler, watch=watched
+        items,
+        out,
+        run.settings(method=method),
+        workers=run.workers,
+        scheduler=run.scheduler,
+        watch=watched,
     )
     for name, judged in ("before", found.before), ("after", found.after):
         text = (
             f"{name}, on {judged.probes} scans of people left out: rank-1 {judged.rank_1:.1%}, "
             f"verified at 1% {judged.verified:.1%}, d' {judged.separation:.2f}"
         )
-        show({"model": name, **asdict(judged)}, text, as_json=run.as_json)
-    helped = found.after.separation > found.before.separation
+        show(
+            {"model": name, **asdict(judged), "more_people": found.more_people},
+            text,
+            as_json=run.as_json,
+        )
+    if found.more_people:
+        say(
+            f"with {found.people} people, strangers' spread is overstated by {found.margin:.0%} to "
+            f"be safe; {found.more_people} more would bring that down to 10%"
+        )
+    helped = (
+        found.after.rank_1 > found.before.rank_1
+        or found.after.separation >= found.before.separation
+    )
     advice = "" if helped else "; it did not help, so keep to the one before"
     _finish(refused, f"model: {out}{advice}")
 
@@ -125,7 +145,10 @@ def simulate(
         str | None, Option(help="For every probe, such as happiness or open-mouth.")
     ] = None,
     occluder: Annotated[str | None, Option(help="For every probe, such as hand.")] = None,
-    sensor: Annotated[str | None, Option(help="laser, phone or consumer.")] = None,
+    sensor: Annotated[
+        str | None,
+        Option(help="laser, phone, consumer, time-of-flight, structured-light or stereo."),
+    ] = None,
     noise: Annotated[
         float | None, Option(min=0, help="In mm, in place of the sensor's own.")
     ] = None,

@@ -22,6 +22,10 @@ class NotComparableError(Scan3dError):
     """Two faces, or a method and a gallery, cannot give a score."""
 
 
+class TwoPeopleError(Scan3dError):
+    """Frames that were given as one person's visit show more than one."""
+
+
 class MatcherError(Scan3dError):
     """A matcher fails, or does not keep to the protocol."""
 

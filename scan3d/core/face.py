@@ -73,6 +73,7 @@ class AlignedFace:
     unit_guessed: bool = False  # from the face's size, as nothing stated it
     viewpoint: Array | None = None
     portrait: Portrait | None = None  # the photo that the shape was guessed from
+    picture: Portrait | None = None  # what a range camera saw of it, in colour or infrared
     notes: tuple[str, ...] = ()
     surface: Mesh | None = None  # at the scan's own resolution; a gallery does not keep it
     fit: HeadFit | None = None  # of which a gallery keeps only the pose and coefficients

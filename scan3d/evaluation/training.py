@@ -1,37 +1,33 @@
-"""Refit the head model and the calibration to a lab's own people and scanner."""
+"""Adapt the head model and a method's calibration to a lab's own people and sensor."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import NormalDist
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
+from scan3d.core.face import AlignedFace
+from scan3d.evaluation.adjusting import Row, adjustment_for, margin, more_people
+from scan3d.evaluation.refitting import refitted
 from scan3d.features.base import BaseFace
 from scan3d.features.head import identity_coefficients
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import default_method
+from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
-from scan3d.matchers.subspaces import class_means
 from scan3d.model.head import HeadModel
-from scan3d.model.models import Models
-from scan3d.scoring.calibration import strangers_of
+from scan3d.model.models import Adjustment, Models
+from scan3d.scoring.calibration import curve_of, standardised
 from scan3d.scoring.evidence import evidence_for
+from scan3d.scoring.pairs import pairs_of
 
 LEAST_PEOPLE = 4  # two for each half
-# How many people, or repeated scans, the starting model counts as against the lab's own. A mean is
-# learnt from a few, but a covariance of hundreds of modes is not.
-PRIOR_FOR_MEAN = 3
-PRIOR_FOR_COVARIANCE = 150
-PRIOR_FOR_NUISANCES = 10
-NUISANCE_MODES = (
-    16  # ways in which one person's scans differ; they become modes, as expressions are
-)
-NUISANCE_SIZE = 5.0  # a smooth mode rests at a tenth of its size; these should be half as free
-JUDGED = 300  # probes in each fold
-STRANGERS_TAIL = 0.975  # as far out as a lab's few strangers can show
+JUDGED = 150  # probes in each half
+MOST_ENROLLED = 100  # people in each half; every probe is compared with all of them in full
+
+MakeFace = Callable[[AlignedFace, Models], BaseFace]
 
 
 @dataclass(frozen=True)
@@ -49,96 +45,104 @@ class Training:
     models: Models
     before: Judgement
     after: Judgement
+    people: int
+    margin: float  # the share by which strangers' spread is overstated, as the people are few
+    more_people: int  # who would bring that down to a tenth
 
 
-class _Fold(NamedTuple):
+class _Half(NamedTuple):
+    """With each person's first face enrolled."""
+
+    references: FaceList
+    probes: FaceList
+
+
+class _Scores(NamedTuple):
     genuine: Array  # (probes,)
     impostors: Array  # (probes, people - 1)
 
 
-def train(faces: Sequence[BaseFace], subjects: Sequence[str], models: Models) -> Training:
+def train(
+    faces: FaceList, method: Method, models: Models, make_face: MakeFace = BaseFace
+) -> Training:
     """Fit on each half of the people and judge on the other, then fit on everyone."""
-    _, people = np.unique(np.array(subjects, object), return_inverse=True)
+    _, people = np.unique(np.array(faces.subjects, object), return_inverse=True)
     counts = np.bincount(people)
     if (counts > 1).sum() < LEAST_PEOPLE:
         raise Scan3dError(
             f"training needs 2 or more scans each of {LEAST_PEOPLE} or more people; "
             f"it has {(counts > 1).sum()} such"
         )
-    codes = np.array([identity_coefficients(face) for face in faces])
-    # Dealt in order of their number of scans, so that both halves have people with several.
-    halves = np.argsort(np.argsort(counts, kind="stable"))[people] % 2
+    # Dealt in order of their number of faces, so that both halves have people with several.
+    is_odd = np.argsort(np.argsort(counts, kind="stable"))[people] % 2 == 1
     before = []
     after = []
-    for half in 0, 1:
-        is_out = halves == half
-        head = refitted(models.head, codes[~is_out], people[~is_out])
-        left_out = [face for face, out in zip(faces, is_out) if out]
-        before.append(_fold(left_out, people[is_out], models))
-        after.append(_fold(left_out, people[is_out], Models(head, models.calibration)))
-    trained = Models(refitted(models.head, codes, people), _stricter(models, after))
-    return Training(trained, _judged(before), _judged(after))
+    for is_out in is_odd, ~is_odd:
+        head = _head_for(method, faces, people, ~is_out, models.head)
+        before.append(_half(faces, is_out, models, make_face))
+        after.append(_half(faces, is_out, Models(head, models.calibration), make_face))
+
+    head = _head_for(method, faces, people, np.ones(len(faces), bool), models.head)
+    tried = sum(len(half.references) for half in after)
+    # What was measured with another head model no longer holds.
+    earlier = models.calibration if head is models.head else {}
+    trained = Models(head, earlier | _adjustments(method, after, tried))
+    judgements = _judged(method, before), _judged(method, after)
+    return Training(trained, *judgements, tried, margin(tried), more_people(tried))
 
 
-def refitted(model: HeadModel, codes: Array, people: Array) -> HeadModel:
-    """The model drawn towards these identity coefficients (n, i), with their nuisances as modes.
-
-    For the mean m of each of k people, and the priors' counts a and b:
-
-        centre = Σ m / (k + a)        covariance = (b I + Σ (m - centre)(m - centre)ᵀ) / (k + b)
-    """
-    _, people = np.unique(people, return_inverse=True)
-    means = class_means(codes, people)
-    centre = means.sum(0) / (len(means) + PRIOR_FOR_MEAN)
-    scatter = (means - centre).T @ (means - centre)
-    covariance = PRIOR_FOR_COVARIANCE * np.eye(len(centre)) + scatter
-    covariance /= PRIOR_FOR_COVARIANCE + len(means)
-
-    repeats = len(codes) - len(means)
-    _, sizes, axes = np.linalg.svd(codes - means[people], full_matrices=False)
-    nuisances = (axes * sizes[:, None])[: min(NUISANCE_MODES, repeats)]
-    nuisances = nuisances * NUISANCE_SIZE / np.sqrt(repeats + PRIOR_FOR_NUISANCES)
-    names = [f"smooth{len(model.expression) + number}" for number in range(len(nuisances))]
-
-    def shapes(coefficients: Array) -> Array:
-        """At the precision of the model's file."""
-        return np.tensordot(coefficients, model.identity, 1).astype(np.float16).astype(np.float32)
-
-    return replace(
-        model,
-        mean=model.mean + shapes(centre),
-        identity=shapes(np.linalg.cholesky(covariance).T),  # triangular, so modes keep their order
-        expression=np.concatenate([model.expression, shapes(nuisances)]),
-        expression_names=np.r_[model.expression_names, names],
-    )
+def _head_for(
+    method: Method, faces: FaceList, people: Array, wanted: Array, head: HeadModel
+) -> HeadModel:
+    """Only `shape` gains from a head that knows the sensor."""
+    wanted = wanted & faces.metric
+    if not (wanted.any() and any(isinstance(matcher, Shape) for matcher in method.matchers)):
+        return head
+    codes = np.array([identity_coefficients(face) for face in faces.where(wanted)])
+    return refitted(head, codes, people[wanted])
 
 
-def _fold(faces: list[BaseFace], people: Array, models: Models) -> _Fold:
-    """With each person's first scan enrolled."""
-    _, firsts, people = np.unique(people, return_index=True, return_inverse=True)
-    references = FaceList([BaseFace(faces[index].aligned, models) for index in firsts])
-    probes = np.setdiff1d(np.arange(len(faces)), firsts)
-    probes = probes[:: 1 + len(probes) // JUDGED]
-    rows = [
-        evidence_for(default_method(), BaseFace(faces[index].aligned, models), references).scores
-        for index in probes
-    ]
-    scores = np.nan_to_num(rows)
-    is_genuine = people[probes, None] == np.arange(len(firsts))
-    return _Fold(scores[is_genuine], scores[~is_genuine].reshape(len(probes), -1))
+def _half(faces: FaceList, wanted: Array, models: Models, make_face: MakeFace) -> _Half:
+    firsts: dict[str, int] = {}
+    others = []
+    for index in np.flatnonzero(wanted).tolist():
+        subject = faces.subjects[index]
+        if subject in firsts:
+            others.append(index)
+        elif len(firsts) < MOST_ENROLLED:
+            firsts[subject] = index
+
+    def listed(indices: Sequence[int]) -> FaceList:
+        made = [make_face(faces[index].aligned, models) for index in indices]
+        return FaceList(made, [faces.subjects[index] for index in indices])
+
+    return _Half(listed([*firsts.values()]), listed(others[:: 1 + len(others) // JUDGED]))
 
 
-def _stricter(models: Models, folds: list[_Fold]) -> dict[str, list[float]]:
-    """A lab's few strangers can show that the calibration is too generous, never the reverse."""
-    strangers = strangers_of(Shape(), "scan-scan", models)
-    assert strangers is not None
-    impostors = np.concatenate([fold.impostors.ravel() for fold in folds])
-    excess = np.quantile(impostors, STRANGERS_TAIL) - NormalDist().inv_cdf(STRANGERS_TAIL)
-    mean = strangers.mean + strangers.spread * max(float(excess), 0)
-    return models.calibration | {f"{Shape.name}/scan-scan": [mean, strangers.spread]}
+def _adjustments(method: Method, halves: list[_Half], people: int) -> dict[str, Adjustment]:
+    rows: dict[tuple[str, bool], list[Row]] = defaultdict(list)
+    for references, probes in halves:
+        for probe, subject in zip(probes, probes.subjects):
+            for matcher in method.matchers:
+                for pairs in pairs_of(matcher, probe, references):
+                    curve = curve_of(matcher, pairs.key, pairs.kinds)
+                    found = standardised(matcher, curve, pairs.raw, pairs.conditions)
+                    is_own = references.are_of(subject)[pairs.wanted]
+                    strangers = found.scores[~is_own & np.isfinite(found.scores)]
+                    if len(strangers):
+                        genuine = np.fmax.reduce(found.scores[is_own], initial=np.nan)
+                        usual = np.nanmean([found.separation, found.offset], axis=1)
+                        rows[pairs.key, bool(curve)].append(Row(strangers, genuine, *usual))
+            probe.features.clear()  # they are large
+    found_for = {
+        key: adjustment_for(own, people, has_curve=has_curve)
+        for (key, has_curve), own in rows.items()
+    }
+    return {key: adjustment for key, adjustment in found_for.items() if adjustment}
 
 
-def _judged(folds: list[_Fold]) -> Judgement:
+def _judged(method: Method, halves: list[_Half]) -> Judgement:
+    folds = [_scores(method, half) for half in halves]
     genuine = np.concatenate([fold.genuine for fold in folds])
     impostors = np.concatenate([fold.impostors.ravel() for fold in folds])
     is_first = np.concatenate([fold.genuine > fold.impostors.max(1) for fold in folds])
@@ -149,3 +153,16 @@ def _judged(folds: list[_Fold]) -> Judgement:
         separation=float((genuine.mean() - impostors.mean()) / spread),
         verified=float((genuine > np.quantile(impostors, 0.99)).mean()),
     )
+
+
+def _scores(method: Method, half: _Half) -> _Scores:
+    """A pair that cannot be compared counts as a usual one."""
+    rows = []
+    for probe in half.probes:
+        rows.append(evidence_for(method, [probe], half.references).scores)
+        probe.features.clear()
+    if np.isnan(rows).all():
+        raise Scan3dError(f"{method.name} cannot compare these faces; see docs/methods.md")
+    scores = np.nan_to_num(rows, nan=np.nanmedian(rows))
+    is_genuine = np.array([half.references.are_of(subject) for subject in half.probes.subjects])
+    return _Scores(scores[is_genuine], scores[~is_genuine].reshape(len(rows), -1))

@@ -11,6 +11,9 @@ GABOR_ORIENTATIONS = 8
 JET_LENGTH = len(GABOR_WAVELENGTHS) * GABOR_ORIENTATIONS
 GABOR_PADDING = 16  # pixels: the longest wave, so that the FFT does not wrap one edge onto another
 
+GRADIENT_BLURS = (1, 2)  # pixels
+GRADIENT_DIRECTIONS = 8
+
 LBP_NEIGHBOURS = 8
 LBP_RADIUS = 2.0  # pixels
 
@@ -62,6 +65,21 @@ def gabor_jets(image: Array, block: int) -> Array:
     inside = slice(GABOR_PADDING, -GABOR_PADDING)
     magnitudes = np.abs(ifft2(fft2(padded) * bank))[:, inside, inside]
     return pooled(np.ascontiguousarray(magnitudes.transpose(1, 2, 0)), block)
+
+
+def gradient_histograms(image: Array, block: int) -> Array:
+    """How much the image rises in each direction, by blur (as in DAISY, Tola et al. 2010).
+
+    Unlike a jet, this tells a bright edge from a dark one.
+    """
+    angles = np.arange(GRADIENT_DIRECTIONS) * 2 * np.pi / GRADIENT_DIRECTIONS
+    directions = np.array([np.cos(angles), np.sin(angles)], np.float32)
+    rises = []
+    for blur in GRADIENT_BLURS:
+        smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), blur)
+        gradients = np.dstack([cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)])
+        rises.append(blur * (gradients @ directions).clip(0))
+    return pooled(np.dstack(rises), block)
 
 
 def _tents(length: int, block: int) -> Array:

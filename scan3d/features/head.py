@@ -8,8 +8,17 @@ from scan3d.core.arrays import Array, read_only
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import transformed
 from scan3d.features.base import BaseFace, Feature
+from scan3d.model.anchors import Anchors
 from scan3d.model.gauss_newton import GIVEN_ERROR
-from scan3d.scan.head_fit import FINE, FIT_SPACING, LandmarkConstraints, fit_head, start_fit
+from scan3d.scan.head_fit import (
+    FINE,
+    FIT_SPACING,
+    SAMPLE_SPACING,
+    LandmarkConstraints,
+    fit_head,
+    for_noise,
+    start_fit,
+)
 from scan3d.surface import cylinder
 from scan3d.surface.procrustes import procrustes
 from scan3d.surface.sampling import even_points
@@ -50,6 +59,14 @@ def identity_coefficients(face: BaseFace) -> Array:
     return head_parameters(face).coefficients[len(face.models.head.expression) :]
 
 
+def expression_movement(face: BaseFace) -> float:
+    """The mm by which the fitted expression has moved the skin, on average."""
+    model = face.models.head
+    count = len(model.expression)
+    offsets = model.sample_modes[..., :count] @ head_parameters(face).coefficients[:count]
+    return float(np.linalg.norm(offsets, axis=1).mean())
+
+
 def identity_code(face: BaseFace) -> Array:
     """The coefficients of the broadest identity modes."""
     return identity_coefficients(face)[:CODE_LENGTH].astype(np.float32)
@@ -65,8 +82,9 @@ def head_fit(face: BaseFace) -> HeadFit:
     names = [name for name in model.landmark_names.tolist() if name in aligned.points]
     landmarks = np.array([aligned.points[name] for name in names])
     errors = np.full(landmarks.shape, KEPT_LANDMARK_ERROR)
-    constraints = LandmarkConstraints(names, landmarks, np.eye(3), errors)
+    constraints = LandmarkConstraints(Anchors.named(model, names), landmarks, np.eye(3), errors)
     start = start_fit(model, procrustes(model.mean[model.landmark_numbers(names)], landmarks))
     mesh = cylinder.grid_mesh(aligned.measured_radius if face.metric else aligned.radius)
     tree = build_tree(even_points(mesh, FIT_SPACING))
-    return fit_head(model, tree, start, FINE, spacing=FIT_SPACING, constraints=constraints)
+    steps = for_noise(FINE, aligned.quality.noise, SAMPLE_SPACING)  # its own spacing is not kept
+    return fit_head(model, tree, start, steps, spacing=FIT_SPACING, constraints=[constraints])

@@ -39,12 +39,13 @@ class TextureMap(NamedTuple):
 
 @Feature
 def texture_map(face: BaseFace) -> TextureMap:
-    """From a photo, or from a scan's own colours."""
+    """From a photo, from a range camera's picture, or else from a scan's own colours."""
     model = face.models.head
     pose, coefficients = head_parameters(face)
-    portrait = face.aligned.portrait or _frontal_portrait(face)
+    taken = face.aligned.portrait or face.aligned.picture
+    portrait = taken or _frontal_portrait(face)
     colours, cosines = lift(model, portrait, pose, coefficients, mean_chart(model))
-    if face.metric:
+    if taken is None:
         cosines = cosines * _has_surface(face)
     return TextureMap(colours, cosines)
 

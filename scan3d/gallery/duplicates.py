@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.matchers.references import FaceList, References
+from scan3d.matchers.references import References
 from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
-from scan3d.scoring.calibration import Basis
+from scan3d.scoring.cohort import cohort_of
 from scan3d.scoring.decision import DECIMALS, threshold
 from scan3d.scoring.evidence import evidence_for
 
@@ -33,17 +33,16 @@ class _Pair(NamedTuple):
     first: int
     second: int
     score: float
-    basis: Basis
 
 
 def find_duplicates(faces: References, method: Method, far: float) -> list[Duplicate]:
     """Pairs of names whose faces match. `far` is the chance that any pair is listed in error."""
     tries = max(_pair_count(len(faces)), 1)
-    thresholds = {basis: threshold(far, tries, basis) for basis in Basis}
+    needed = threshold(far, tries)
     best: dict[tuple[str, str], float] = {}
     for pair in _scored_pairs(faces, method):
         first, second = sorted((faces.subjects[pair.first], faces.subjects[pair.second]))
-        if first != second and pair.score >= thresholds[pair.basis]:
+        if first != second and pair.score >= needed:
             score = round(float(pair.score), DECIMALS)
             best[first, second] = max(score, best.get((first, second), score))
     duplicates = [Duplicate(*names, score) for names, score in best.items()]
@@ -66,16 +65,20 @@ def close_pairs(codes: Array, people: Array) -> list[tuple[int, int]]:
 
 def _scored_pairs(faces: References, method: Method) -> Iterator[_Pair]:
     scans = np.flatnonzero(faces.metric)
+    _, people = np.unique(np.array(faces.subjects, object), return_inverse=True)
     if len(scans):
-        _, people = np.unique(np.array(faces.subjects, object), return_inverse=True)
         for rows in sorted(close_pairs(faces.templates(Shape(), scans), people[scans])):
             first, second = scans[[*rows]]
-            evidence = evidence_for(method, faces[first], FaceList([faces[second]]))
-            yield _Pair(first, second, evidence.scores[0], evidence.bases[0])
+            claimed = np.arange(len(faces)) == second
+            used = claimed | (cohort_of(faces) & (people != people[first]))
+            evidence = evidence_for(method, [faces[first]], faces.where(used), claimed[used])
+            yield _Pair(first, second, evidence.scores[claimed[used]][0])
     for photo in np.flatnonzero(~faces.metric).tolist():
-        evidence = evidence_for(method, faces[photo], faces)
-        for other, (score, basis) in enumerate(zip(evidence.scores, evidence.bases)):
-            yield _Pair(photo, other, score, basis)
+        others = people != people[photo]
+        if others.any():
+            scores = evidence_for(method, [faces[photo]], faces.where(others)).scores
+            for other, score in zip(np.flatnonzero(others).tolist(), scores):
+                yield _Pair(photo, other, score)
 
 
 def _unusually_close(codes: Array) -> float:

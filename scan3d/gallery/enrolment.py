@@ -20,6 +20,7 @@ from scan3d.scoring.search import Searcher, clearly_another, is_verified
 FEW = 12  # faces, too few to show the usual distance between codes
 WORTH_A_SEARCH = 0.75  # the nearest code's squared distance, as a share of the seventh nearest's
 SEARCHED_UP_TO = 20_000  # faces; adding to a larger gallery does not read them all for a look-alike
+MOST_TRIED = 24  # of a person's faces, spread over all, to see whether a new one is another's
 LOOK_ALIKE_RARITY = 10  # times rarer than a false name, as every new person is a stranger
 
 
@@ -64,8 +65,7 @@ class Registrar:
         if name != subject and store.has_subject(name) and not force:
             own = self.everyone.of_subject(subject)
             moved = own if face is None else own.where(own.ids == face)
-            target = self.everyone.of_subject(name)
-            if not any(self._verifies(one, target) for one in moved):
+            if not any(self._verifies(one, name) for one in moved):
                 what = f"the faces of {subject} are" if face is None else f"face {face} is"
                 raise GalleryError(
                     f"{store.database.path}: {name} is taken, and {what} not shown to be "
@@ -73,8 +73,10 @@ class Registrar:
                 )
         return store.rename(subject, face, name)
 
-    def _verifies(self, face: BaseFace, person: References) -> bool:
-        return is_verified(face, person, self.default, self.settings.verify_far)
+    def _verifies(self, face: BaseFace, subject: str) -> bool:
+        everyone = self.everyone.refresh()
+        claimed = everyone.are_of(subject)
+        return is_verified(face, everyone, claimed, self.default, self.settings.verify_far)
 
     def _check_belongs(
         self, face: BaseFace, subject: str, known: References, must_verify: bool
@@ -84,12 +86,13 @@ class Registrar:
             raise Scan3dError(f"{face.name}: {reason}; take a better one, or pass --force")
         if not len(known):
             return
-        if clearly_another(face, known, self.default):
+        tried = np.arange(len(known)) % (1 + len(known) // MOST_TRIED) == 0
+        if clearly_another(face, known.where(tried), self.default):
             raise Scan3dError(
                 f"{face.name}: this is clearly not the {subject} who is enrolled; "
                 "choose another name, or pass --force"
             )
-        if must_verify and not self._verifies(face, known):
+        if must_verify and not self._verifies(face, subject):
             raise Scan3dError(
                 f"{face.name}: its path gives the name {subject}, but it is not shown to be the "
                 f"{subject} who is enrolled; say who it is with --subject or a manifest"
@@ -100,7 +103,7 @@ class Registrar:
         if not len(everyone) or _is_plainly_new(face, everyone):
             return None
         policy = Policy(self.settings.identify_far / LOOK_ALIKE_RARITY, top=1)
-        answer = Searcher(self.default, self.default).identify([face], everyone, policy)
+        answer = Searcher(self.default).identify([face], everyone, policy)
         best = answer.candidates[0]
         assert answer.threshold is not None
         return best.subject if best.score >= answer.threshold else None

@@ -9,9 +9,12 @@ from scan3d.features.head import head_row, head_vertices
 from scan3d.gallery.record import Record, pack, unpack
 from scan3d.gallery.store import Packed
 from scan3d.gallery.templates import TemplateSet
+from scan3d.matchers.appearance import Appearance
+from scan3d.matchers.protocol import TemplateMaker
 from scan3d.matchers.shape import Shape
 from scan3d.matchers.templates import template_of
 from scan3d.photo.capture import head_alone
+from scan3d.scoring.conditions import PictureQuality, SurfaceQuality
 
 POSE_NUMBERS = 16
 
@@ -25,15 +28,26 @@ def pack_face(face: BaseFace, capture: bytes | None) -> Packed:
         )
     if capture is None and aligned.recipe is not None:  # so that its input, enrolled, replaces it
         aligned = replace(aligned, recipe=replace(aligned.recipe, source=""))
-    code = template_of(Shape(), face)
+    templates = {maker: template_of(maker, face) for maker in kept_makers(face)}
     return Packed(
         record=pack(aligned),
         capture=capture,
         model_key=model.key,
         fit=head_row(face).tobytes(),
-        template_set=TemplateSet.of(Shape(), face.models, code),
-        template=code.tobytes(),
+        metric=face.metric,
+        templates=[
+            (TemplateSet.of(maker, face.models, template), template.tobytes())
+            for maker, template in templates.items()
+        ],
     )
+
+
+def kept_makers(face: BaseFace) -> list[TemplateMaker]:
+    """Those whose templates every search by the default method needs of this face."""
+    makers: list[TemplateMaker] = [Shape(), SurfaceQuality()] if face.metric else []
+    if face.has_colour:
+        makers += [Appearance(), PictureQuality()]
+    return makers
 
 
 def unpack_face(record: Record, fit: bytes | None, make_face: MakeFace) -> BaseFace:

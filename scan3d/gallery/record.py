@@ -20,7 +20,7 @@ class Record(NamedTuple):
 
 
 def pack(face: AlignedFace) -> Record:
-    portrait = face.portrait
+    portrait = face.portrait or face.picture
     details: dict[str, Any] = {
         "name": face.name,
         "digest": face.digest,
@@ -34,8 +34,9 @@ def pack(face: AlignedFace) -> Record:
         "made_from": face.recipe and asdict(face.recipe),
     }
     if portrait is not None:
-        details["portrait"] = asdict(portrait)
-        del details["portrait"]["pixels"]
+        fields = asdict(portrait)
+        del fields["pixels"]
+        details["picture" if face.metric else "portrait"] = fields
     steps = np.nan_to_num(face.radius / RADIUS_STEP).astype(np.uint16)
     return Record(
         details=as_json(details),
@@ -63,7 +64,8 @@ def unpack(record: Record) -> AlignedFace:
         unit=details["unit"],
         unit_guessed=details.get("unit_guessed", False),  # format 1 may lack it
         viewpoint=None if details["viewpoint"] is None else np.array(details["viewpoint"]),
-        portrait=None if record.photo is None else _portrait(details["portrait"], record.photo),
+        portrait=_portrait(details.get("portrait"), record.photo),
+        picture=_portrait(details.get("picture"), record.photo),
     )
 
 
@@ -73,7 +75,9 @@ def recipe_in(details: dict[str, Any]) -> Recipe | None:
     return Recipe(**fields) if fields else None
 
 
-def _portrait(fields: dict[str, Any], png: bytes) -> Portrait:
+def _portrait(fields: dict[str, Any] | None, png: bytes | None) -> Portrait | None:
+    if fields is None or png is None:
+        return None
     return Portrait(
         pixels=decode_picture(png),
         placing=np.array(fields["placing"]),

@@ -29,8 +29,8 @@ class Packed(NamedTuple):
     capture: bytes | None  # None if its input is no longer to be had
     model_key: str
     fit: bytes
-    template_set: TemplateSet  # the default matcher's, so that a first search reads no record
-    template: bytes
+    metric: bool
+    templates: list[tuple[TemplateSet, bytes]]  # so that a first search reads few records
 
 
 class Store:
@@ -111,7 +111,7 @@ class Store:
             connection.execute("DELETE FROM faces WHERE id = ?", (number,))
             connection.execute(COUNT_EDIT)
         record = packed.record
-        face = number, subject, digest, record.photo is None, record.texture is not None
+        face = number, subject, digest, packed.metric, record.texture is not None
         number = connection.execute("INSERT INTO faces VALUES (?, ?, ?, ?, ?)", face).lastrowid
         assert number is not None
         connection.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", (number, *record))
@@ -119,8 +119,8 @@ class Store:
         connection.execute("INSERT INTO fits VALUES (?, ?, ?)", fit)
         if packed.capture is not None:
             connection.execute("INSERT INTO captures VALUES (?, ?)", (number, packed.capture))
-        if record.photo is None:
-            put_templates(connection, packed.template_set, {number: packed.template})
+        for template_set, template in packed.templates:
+            put_templates(connection, template_set, {number: template})
         return number
 
     def remove(self, subject: str, face: int | None) -> int:

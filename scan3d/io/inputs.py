@@ -36,6 +36,7 @@ class Input:
     allow_outside: bool = False
     scale: float | None = None
     in_batch: bool = False  # it shares its options with other files, so some may not apply
+    visit: str = ""  # inputs that share one are one person on one occasion
 
     def __str__(self) -> str:
         return self.written

@@ -12,7 +12,7 @@ from scan3d.io.tables import decimal_mark, number, read_rows
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 FILE_FIELDS = ("path", "camera", "image", "landmarks")  # each names a file
-LABEL_FIELDS = ("subject", "condition")
+LABEL_FIELDS = ("subject", "condition", "visit")
 KEYWORD_FIELDS = ("units", "kind")
 EXTENSION = re.compile(rb"\.[A-Za-z]{3}")
 UNCLEAR_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")  # 1,000 is one or a thousand

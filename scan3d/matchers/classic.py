@@ -20,7 +20,7 @@ FLOOR = 1e-7  # keeps the logarithm finite
 class PictureMatcher:
     """For two scans by their depth, or for a photo and any face in colour by their texture."""
 
-    version = 1
+    version = 2
 
     def __init__(self, picture: Picture) -> None:
         self.picture = picture

@@ -30,7 +30,7 @@ class EmbeddingQuery(NamedTuple):
 class Embedding:
     name = "embedding"
     takes: Takes = ("colour", "colour")
-    version = 1
+    version = 2
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
@@ -40,7 +40,7 @@ class Embedding:
         return np.array([*drawn.values(), self._as_it_is(face, drawn[0])])
 
     def query(self, face: BaseFace) -> EmbeddingQuery:
-        portrait = face.aligned.portrait
+        portrait = face.aligned.portrait or face.aligned.picture
         yaw = 0.0 if portrait is None else head_angles(portrait.view.pose[:3, :3])[0]
         row = int(np.abs(np.subtract(YAWS, yaw)).argmin())
         drawn = self._drawn(face, YAWS[row])
@@ -55,8 +55,8 @@ class Embedding:
         return self.embedder.embed(_drawing(face, yaw)).astype(np.float32)
 
     def _as_it_is(self, face: BaseFace, frontal: Array) -> Array:
-        """A photo's own embedding. A scan has no picture but its `frontal` drawing."""
-        portrait = face.aligned.portrait
+        """Of the camera's own picture. A mesh has none but its `frontal` drawing."""
+        portrait = face.aligned.portrait or face.aligned.picture
         return frontal if portrait is None else self.embedder.embed(portrait).astype(np.float32)
 
 

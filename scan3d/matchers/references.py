@@ -40,6 +40,10 @@ class References:
         """The faces that a mask (n,) marks."""
         return self if wanted.all() else _Subset(self, np.flatnonzero(wanted))
 
+    def are_of(self, subject: str) -> Array:
+        """A mask (n,) of one person's faces."""
+        return np.array([other == subject for other in self.subjects], bool)
+
     def remembered(self, name: str, stamp: object, make: Callable[[], Value]) -> Value:
         """What `make` gives, made again only if `stamp` or the faces have changed."""
         stamp = stamp, self.ids.tobytes()

@@ -19,20 +19,13 @@ from scan3d.matchers.icp import Icp
 from scan3d.matchers.invariants import Invariants
 from scan3d.matchers.lbp import Lbp
 from scan3d.matchers.normal_map import NormalMap
-from scan3d.matchers.protocol import PAIRINGS, Matcher, check_members, is_shipped
+from scan3d.matchers.protocol import Matcher, check_members, is_shipped
 from scan3d.matchers.shading import Shading, ShadingOfEnrolled
 from scan3d.matchers.shape import Shape
 from scan3d.matchers.stripes import StripeGraphs
 from scan3d.model.embedders import Embedder
 
 ENTRY_POINTS = "scan3d.matchers"
-WITH_A_PHOTO = ("scan-photo", "photo-scan", "photo-photo")
-
-
-@dataclass(frozen=True)
-class Part:
-    matcher: Matcher
-    pairings: tuple[str, ...] = PAIRINGS  # for which the method uses it, if it takes them
 
 
 @dataclass(frozen=True)
@@ -40,12 +33,12 @@ class Method:
     """What `--method` names. Where several of its matchers score a pair, they are fused."""
 
     name: str
-    parts: tuple[Part, ...]
+    matchers: tuple[Matcher, ...]
 
     @property
     def learns(self) -> bool:
-        """Whether a score depends on who else is enrolled."""
-        return any(hasattr(part.matcher, "fit") for part in self.parts)
+        """Whether its raw scores depend on who else is enrolled."""
+        return any(hasattr(matcher, "fit") for matcher in self.matchers)
 
 
 def _on_both_pictures(classic: Callable[[Picture], Matcher]) -> list[Matcher]:
@@ -71,34 +64,29 @@ RESERVED = (*METHODS, Shape.name)  # a calibration and a gallery's templates go 
 
 
 def default_method(embedder: Embedder | None = None) -> Method:
-    """`auto`: shape between two scans, and else all that the two faces allow."""
-    parts = [
-        Part(Shape()),
-        Part(Appearance(), WITH_A_PHOTO),
-        Part(Shading()),
-        Part(ShadingOfEnrolled()),
-    ]
+    """`auto`: all that the two faces allow."""
+    matchers: list[Matcher] = [Shape(), Appearance(), Shading(), ShadingOfEnrolled()]
     if embedder is not None:
-        parts.append(Part(Embedding(embedder), WITH_A_PHOTO))
-    return Method("auto", tuple(parts))
+        matchers.append(Embedding(embedder))
+    return Method("auto", tuple(matchers))
 
 
 def method_for(choice: str | Matcher, embedder: Embedder | None = None) -> Method:
     """The method of this name, or of this one matcher."""
     if not isinstance(choice, str):
         _check_offered(choice)
-        return Method(choice.name, (Part(choice),))
+        return Method(choice.name, (choice,))
     if choice == "auto":
         return default_method(embedder)
     if choice in SINGLE:
-        return Method(choice, tuple(Part(matcher) for matcher in SINGLE[choice]))
+        return Method(choice, tuple(SINGLE[choice]))
     if choice != "embedding":
-        return Method(choice, (Part(_installed(choice)),))
+        return Method(choice, (_installed(choice),))
     if embedder is None:
         raise NotComparableError(
             "the embedding method needs a face network; name one with --embedding"
         )
-    return Method(choice, (Part(Embedding(embedder)),))
+    return Method(choice, (Embedding(embedder),))
 
 
 def method_name(choice: str | Matcher) -> str:

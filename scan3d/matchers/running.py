@@ -15,7 +15,9 @@ from scan3d.matchers.templates import blaming, check_alike, query_of, template_k
 HIGHEST = 1e30  # stands for an infinite score, which JSON cannot hold
 
 
-def raw_scores(matcher: Matcher, probe: BaseFace, references: References) -> Array:
+def raw_scores(
+    matcher: Matcher, probe: BaseFace, references: References, *, first_pass: bool = False
+) -> Array:
     """A score (n,) for each reference, on the matcher's own scale; NaN where there is none."""
     scores = np.full(len(references), np.nan)
     usable = takes_pairs(matcher, probe, references)
@@ -33,7 +35,16 @@ def raw_scores(matcher: Matcher, probe: BaseFace, references: References) -> Arr
     if blank.any():
         usable[usable] = ~blank
         templates = read_only(templates[~blank])
-    scores[usable] = _both_passes(matcher, probe, query, references.where(usable), templates)
+    references = references.where(usable)
+    if hasattr(matcher, "fit"):
+        with blaming(matcher, "fit", probe):
+            matcher = _fitted(matcher, references, templates)
+    with blaming(matcher, "compare", probe):
+        scores[usable] = _as_scores(matcher.compare(query, templates), matcher, len(references))
+    if hasattr(matcher, "refine") and not first_pass:
+        with blaming(matcher, "refine", probe):
+            refined = matcher.refine(probe, references, scores[usable])
+            scores[usable] = _as_scores(refined, matcher, len(references))
     return scores
 
 
@@ -42,20 +53,6 @@ def takes_pairs(matcher: Matcher, probe: BaseFace, references: References) -> Ar
     probe_kind, reference_kind = takes(matcher)
     takes_probe = is_of_kind(probe_kind, probe.metric, probe.has_colour)
     return is_of_kind(reference_kind, references.metric, references.has_colour) & takes_probe
-
-
-def _both_passes(
-    matcher: Any, probe: BaseFace, query: Any, references: References, templates: Array
-) -> Array:
-    if hasattr(matcher, "fit"):
-        with blaming(matcher, "fit", probe):
-            matcher = _fitted(matcher, references, templates)
-    with blaming(matcher, "compare", probe):
-        scores = _as_scores(matcher.compare(query, templates), matcher, len(references))
-    if hasattr(matcher, "refine"):
-        with blaming(matcher, "refine", probe):
-            scores = _as_scores(matcher.refine(probe, references, scores), matcher, len(references))
-    return scores
 
 
 def _fitted(matcher: Any, references: References, templates: Array) -> Any:

@@ -2,8 +2,8 @@
 
 With pose and expression integrated out, q is the log-likelihood ratio that two faces' identities
 differ, up to a constant. This first pass takes the difference from identity codes. The second, in
-`shape_surfaces.py`, measures it between the two surfaces. A score says how far q lies below a
-stranger's, whoever else is enrolled.
+`shape_surfaces.py`, measures it between the two surfaces. A score is minus the logarithm of
+q, as a share of a stranger's.
 """
 
 from typing import NamedTuple
@@ -15,22 +15,19 @@ from scan3d.core.arrays import Array
 from scan3d.features.base import BaseFace
 from scan3d.features.head import identity_code
 from scan3d.features.linearisation import POSE, Linearisation, linearisation
-from scan3d.matchers.chi_square import deviations_below, sharpness_of
 from scan3d.matchers.protocol import Takes
-from scan3d.matchers.references import References, short_list
+from scan3d.matchers.references import References
 from scan3d.matchers.shape_surfaces import compare_surfaces
 
-MODEL_ERROR = 2.0  # mm at a sample; more than in the second pass, where it cancels between faces
-DRIFT = 0.1  # the variance of one person's code between scans, as a share of that between people
+DRIFT = 0.06  # the variance of one person's code between scans, as a share of that between people
 LEAST_INFORMATION = 1e-6  # keeps a direction that the probe does not show at all finite
 CHUNK = 2048  # codes at once, so that they stay in the processor's cache
 
-SHORT_LIST = 12  # faces for the second pass, at a few milliseconds each
-WITHIN_REACH = 2.2  # a face further below the best has no hope in the second pass
-# The final score's weights. The surfaces say more than the codes, and detail has a smaller scale.
-CODE_WEIGHT = 0.3
-SURFACE_WEIGHT = 0.7
-DETAIL_WEIGHT = 3.0
+FLOOR = 0.005  # of a stranger's q; keeps a scan's likeness to itself finite
+DETAIL_POWER = 1.5  # spreads the few good values out, so that strangers' scores are nearly normal
+DETAIL_WEIGHT = 6.0  # beside 1 for each of the two q's, as it varies less
+DETAIL_LOST = 0.33  # mm of noise in the enrolled scan, at which half of that weight is gone
+STRANGERS_DETAIL = 0.45  # as usual; taken off, so that their mean does not move with that weight
 
 
 class CodeQuery(NamedTuple):
@@ -38,7 +35,6 @@ class CodeQuery(NamedTuple):
 
     whitening: Array  # (k, k)
     target: Array  # (k,)
-    sharpness: float
 
 
 class Shape:
@@ -64,7 +60,6 @@ class Shape:
         return CodeQuery(
             whitening=(axes * gains).astype(np.float32, order="C"),
             target=(estimate * gains).astype(np.float32),
-            sharpness=sharpness_of(1 / same),
         )
 
     def compare(self, probe: CodeQuery, references: Array) -> Array:
@@ -74,20 +69,14 @@ class Shape:
             differences = references[chunk] @ probe.whitening
             differences -= probe.target
             q[chunk] = np.vecdot(differences, differences)
-        return deviations_below(q, probe.sharpness)
+        return -np.log(q + FLOOR)
 
     def refine(self, probe: BaseFace, references: References, scores: Array) -> Array:
-        chosen = short_list(scores, SHORT_LIST)
-        if len(references) > SHORT_LIST:
-            chosen = chosen[scores[chosen] > np.nanmax(scores) - WITHIN_REACH]
-        for index in chosen:
-            surfaces = compare_surfaces(probe, references[index])
-            scores[index] = (
-                CODE_WEIGHT * scores[index]
-                + SURFACE_WEIGHT * surfaces.identity
-                + DETAIL_WEIGHT * surfaces.detail
-            )
-        return scores
+        surfaces = compare_surfaces(probe, [*references])
+        by_surfaces = -np.log(surfaces.q + FLOOR)
+        by_detail = surfaces.detail**DETAIL_POWER - STRANGERS_DETAIL**DETAIL_POWER
+        detail_weights = DETAIL_WEIGHT / (1 + (surfaces.noise / DETAIL_LOST) ** 4)
+        return scores + by_surfaces + detail_weights * by_detail
 
 
 def _code_information(linear: Linearisation, length: int) -> tuple[Array, Array]:
@@ -98,7 +87,7 @@ def _code_information(linear: Linearisation, length: int) -> tuple[Array, Array]
 
         Λ = N_cc - N_co (N_oo + P)⁻¹ N_oc        η = g_c - N_co (N_oo + P)⁻¹ g_o
     """
-    precision = linear.precision(MODEL_ERROR)
+    precision = linear.precision()
     fitted = linear.jacobian[:, POSE:] @ linear.coefficients.astype(np.float32)
     normal_matrix = linear.normal_matrix(precision)
     gradient = linear.gradient(precision, linear.residuals + fitted)

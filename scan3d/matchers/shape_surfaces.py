@@ -1,8 +1,9 @@
-"""The default matcher's second pass: bend the probe onto an enrolled surface, and see what is left.
+"""The default matcher's second pass: bend the probe onto enrolled surfaces, and see what is left.
 
 Between two surfaces, whatever the head model cannot express cancels. See docs/default-matcher.md.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,24 +11,27 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from scan3d.core.arrays import Array
-from scan3d.core.pose import rotation_matrix, transformed
+from scan3d.core.pose import dot, rotation_matrix
 from scan3d.features.base import BaseFace, Feature
 from scan3d.features.head import head_parameters
 from scan3d.features.linearisation import POSE, Linearisation, linearisation
-from scan3d.matchers.chi_square import deviations_below, sharpness_of
 from scan3d.surface import cylinder
 
-MODEL_ERROR = 1.5  # mm at a sample
-DRIFT = 0.05  # the variance of one person's identity between scans, as a share of that between two
-MISFIT = 0.9  # mm between two clean scans of one face, past which a place is an outlier
-ANNEALING = (3, 1.5, 1)  # times that, round by round, so that a poor start loses no samples
+DRIFT = 0.03  # the variance of one person's identity between scans, as a share of that between two
+MISFIT = 0.5  # mm between two clean scans of one face, past which a place is an outlier
+ANNEALING = (9, 4, 2, 1)  # times that, round by round, so that a poor start loses no samples
+RELAXING = (3, 1.5)  # likewise, from the bend as one person's to that as two people's
+FREEING = (10, 3, 1.5)  # and on from there, until the model explains all of a stranger that it can
 LEAST_OVERLAP = 0.25  # of the probe's weight
 DETAIL_FLOOR = 0.02  # of the probe's own detail; keeps a scan's likeness to itself finite
 
 
 class SurfaceScores(NamedTuple):
-    identity: float  # standard deviations by which q lies below a stranger's
-    detail: float  # the log ratio of what the model leaves of the probe to what the other face does
+    """For each reference."""
+
+    q: Array  # the evidence that the identities differ, as a share of a stranger's
+    detail: Array  # the ratio of what the model leaves of the probe to what the other face does
+    noise: Array  # mm, of the reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,96 +41,117 @@ class _Probe:
     linear: Linearisation
     nuisances: int  # parameters of pose and expression, which come before those of identity
     precision: Array  # of each sample
-    normal_matrix: Array
-    same_prior: Array  # the precision of the parameters, if the two faces are one person's
-    different_prior: Array
-    covariance: Array  # (normal matrix + same prior)⁻¹
+    leverage: Array  # each sample's share of what the probe shows of identity
+    if_same: Array  # (N + P)⁻¹, for the prior P that the two faces are one person's
+    if_different: Array
     stranger_terms: Array  # what each identity mode adds to a stranger's q, on average
 
 
 class _Bend(NamedTuple):
+    """With a row for each reference, and a column for each sample."""
+
     residuals: Array  # from the enrolled surface to the probe, before any change of parameters
-    shared: Array  # which samples both faces measured
-    weights: Array  # robust, and 0 for the others
+    shared: Array  # whether both faces measured it
+    gradient: Array  # Jᵀ W r, with a column for each parameter
 
 
-def compare_surfaces(probe: BaseFace, reference: BaseFace) -> SurfaceScores:
-    """With N and g from the robustly weighted residuals, and the two priors P,
+def compare_surfaces(probe: BaseFace, references: Sequence[BaseFace]) -> SurfaceScores:
+    """With the normal matrix N, the gradient g of the robust residuals, and the two priors P,
 
     q = gᵀ [(N + P_different)⁻¹ - (N + P_same)⁻¹] g
     """
     own = _prepared(probe)
     linear = own.linear
-    noise = np.hypot(linear.noise, reference.aligned.quality.noise)
-    scale = np.hypot(MISFIT, noise / 2)  # smoothing has halved the noise
-    bend = _bend(own, reference, scale)
-    if own.precision @ bend.shared < LEAST_OVERLAP * own.precision.sum():
-        return SurfaceScores(np.nan, np.nan)
+    noise = np.array([reference.aligned.quality.noise for reference in references])
+    scales = np.sqrt(MISFIT**2 + linear.noise**2 + noise[:, None] ** 2).astype(np.float32)
+    bend = _relaxed(own, _bend(own, references, scales), scales, RELAXING)
+    stranger_q = _stranger_terms(own, kept=bend.shared @ own.leverage).sum(1)
+    q = dot(bend.gradient @ (own.if_different - own.if_same), bend.gradient).clip(0) / stranger_q
 
-    normal_matrix = linear.normal_matrix(own.precision * bend.weights)
-    gradient = linear.gradient(own.precision * bend.weights, bend.residuals)
-    if_same = _solve(normal_matrix + own.same_prior, gradient)
-    if_different = _solve(normal_matrix + own.different_prior, gradient)
-    terms = _stranger_terms(own, normal_matrix)
-    q = max(gradient @ (if_different - if_same), 0) / terms.sum()
-
-    unexplained = bend.residuals - linear.jacobian @ if_different.astype(np.float32)
     weights = own.precision * bend.shared
-    left_by_reference = weights @ _cauchy(unexplained / scale)
-    left_by_model = weights @ _cauchy(linear.residuals / scale)
-    detail = np.log(left_by_model / (left_by_reference + DETAIL_FLOOR * left_by_model))
-    return SurfaceScores(deviations_below(q, sharpness_of(terms)), detail)
+    misses = bend.residuals - _explained(own, _relaxed(own, bend, scales, FREEING))
+    left_by_reference = dot(weights, _cauchy(misses / scales))
+    left_by_model = dot(weights, _cauchy(linear.residuals / scales)) + 1e-12
+    detail = left_by_model / (left_by_reference + DETAIL_FLOOR * left_by_model)
+
+    too_little = weights.sum(1) < LEAST_OVERLAP * own.precision.sum()
+    return SurfaceScores(np.where(too_little, np.nan, q), detail, noise)
 
 
 @Feature
 def _prepared(face: BaseFace) -> _Probe:
     linear = linearisation(face)
     nuisances = len(linear.nuisance_variances)
-    precision = linear.precision(MODEL_ERROR)
+    precision = linear.precision().astype(np.float32)
     normal_matrix = linear.normal_matrix(precision)
     drift = np.full(len(normal_matrix) - nuisances, DRIFT)
-    same_prior = np.diag(1 / np.r_[linear.nuisance_variances, drift])
-    different_prior = np.diag(1 / np.r_[linear.nuisance_variances, drift + 1])
-    covariance = _solve(normal_matrix + same_prior, np.eye(len(normal_matrix)))
-    terms = (1 - covariance.diagonal()[nuisances:] / DRIFT) / DRIFT
+    if_same = _inverse(normal_matrix + np.diag(1 / np.r_[linear.nuisance_variances, drift]))
+    if_different = _inverse(
+        normal_matrix + np.diag(1 / np.r_[linear.nuisance_variances, drift + 1])
+    )
+    terms = (1 - if_same.diagonal()[nuisances:] / DRIFT) / DRIFT
+    of_identity = linear.jacobian[:, nuisances:]
+    leverage = precision * dot(of_identity, of_identity)
     return _Probe(
-        linear, nuisances, precision, normal_matrix, same_prior, different_prior, covariance, terms
+        linear, nuisances, precision, leverage / leverage.sum(), if_same, if_different, terms
     )
 
 
-def _bend(own: _Probe, reference: BaseFace, scale: float) -> _Bend:
-    """Fit the probe to the reference's surface, as if the two were one person's.
-
-    Outliers are drawn in, in place of being weighted down, so that one inverse serves every round:
-
-        θ ← (N + P_same)⁻¹ Jᵀ W (J θ + w · misses),    w = 1 / (1 + (misses / scale)²)
-    """
+def _bend(own: _Probe, references: Sequence[BaseFace], scales: Array) -> _Bend:
+    """Fit the probe to each reference's surface, as if the two were one person's."""
     linear = own.linear
     expression = slice(POSE, own.nuisances)
-    identity = slice(own.nuisances, None)
-    pose, coefficients = head_parameters(reference)
-    radius = reference.aligned.measured_radius
+    points = linear.points.astype(np.float32)
+    poses, coefficients = zip(*map(head_parameters, references))
+    radii = [reference.aligned.measured_radius for reference in references]
 
-    change = np.zeros(len(own.normal_matrix), np.float32)
-    change[expression] = (linear.coefficients - coefficients)[: own.nuisances - POSE]
+    changes = np.zeros((len(references), len(own.if_same)), np.float32)
+    changes[:, expression] = (linear.coefficients - coefficients)[:, : own.nuisances - POSE]
+    heights = np.empty((len(references), len(linear.points)), np.float32)
     for widening in ANNEALING:
-        relaxed = linear.points - (linear.expression_modes @ change[expression]).reshape(-1, 3)
-        placed = (relaxed - change[3:POSE]) @ rotation_matrix(change[:3])
-        heights = cylinder.height_above(radius, transformed(pose, placed))
-        misses = heights - linear.jacobian[:, identity] @ change[identity]
-        shared = np.isfinite(misses)
-        misses = np.nan_to_num(misses)
-        explained = linear.jacobian @ change
-        weights = shared / (1 + (misses / (widening * scale)) ** 2)
-        gradient = linear.gradient(own.precision, explained + weights * misses)
-        change = (own.covariance @ gradient).astype(np.float32)
-    return _Bend(explained + misses, shared, weights)
+        offsets = changes[:, expression] @ linear.expression_modes.T
+        relaxed = points - offsets.reshape(len(changes), -1, 3) - changes[:, None, 3:POSE]
+        for row, pose in enumerate(poses):
+            turn = rotation_matrix(changes[row, :3].astype(float)) @ pose[:3, :3].T
+            placed = relaxed[row] @ turn.astype(np.float32)
+            placed += pose[:3, 3]
+            heights[row] = cylinder.height_above(radii[row], placed)
+        explained = changes @ linear.jacobian.T
+        changes[:, : own.nuisances] = 0  # the heights are taken after those
+        by_identity = changes @ linear.jacobian.T
+        shared = np.isfinite(heights)
+        misses = np.where(shared, heights - by_identity, 0)
+        gradient = _robust_gradient(own, explained, misses, widening * scales)
+        changes = (gradient @ own.if_same).astype(np.float32)
+    return _Bend(explained + misses, shared, gradient)
 
 
-def _stranger_terms(own: _Probe, normal_matrix: Array) -> Array:
-    """The probe's terms, for the share of its information that this pair has kept."""
-    identity = np.s_[own.nuisances :, own.nuisances :]
-    kept = np.trace(normal_matrix[identity]) / np.trace(own.normal_matrix[identity])
+def _relaxed(own: _Probe, bend: _Bend, scales: Array, widenings: Sequence[float]) -> _Bend:
+    """Go on with the same residuals, as if the two faces were two people's."""
+    for widening in widenings:
+        explained = _explained(own, bend)
+        misses = (bend.residuals - explained) * bend.shared
+        bend = bend._replace(gradient=_robust_gradient(own, explained, misses, widening * scales))
+    return bend
+
+
+def _explained(own: _Probe, bend: _Bend) -> Array:
+    changes = (bend.gradient @ own.if_different).astype(np.float32)
+    return changes @ own.linear.jacobian.T
+
+
+def _robust_gradient(own: _Probe, explained: Array, misses: Array, scales: Array) -> Array:
+    """Outliers are drawn in, in place of being weighted down, so one inverse serves every face:
+
+    g = Jᵀ W (J θ + w · misses),    w = 1 / (1 + (misses / scale)²)
+    """
+    drawn_in = explained + misses / (1 + (misses / scales) ** 2)
+    return own.linear.gradient(own.precision, drawn_in)
+
+
+def _stranger_terms(own: _Probe, kept: Array) -> Array:
+    """The probe's terms (n, modes), for the share (n,) of its information that each pair keeps."""
+    kept = kept[:, None] + 1e-6
     return own.stranger_terms * kept / (1 - own.stranger_terms * DRIFT * (1 - kept))
 
 
@@ -134,7 +159,7 @@ def _cauchy(residuals: Array) -> Array:
     return np.log1p(residuals**2)
 
 
-def _solve(matrix: Array, right: Array) -> Array:
+def _inverse(matrix: Array) -> Array:
     """By Cholesky. The matrix is symmetric, and is overwritten."""
     factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    return cho_solve(factor, np.eye(len(matrix)), check_finite=False)

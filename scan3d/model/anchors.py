@@ -1,7 +1,8 @@
 """Where MediaPipe's points lie on a head model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -38,6 +39,13 @@ class Anchors:
     def at_vertices(cls, model: HeadModel, indices: Array) -> "Anchors":
         return cls.between(model, indices[:, None], np.ones((len(indices), 1)))
 
+    @classmethod
+    def named(cls, model: HeadModel, landmarks: Iterable[str]) -> "Anchors":
+        return _named(model, tuple(landmarks))
+
+    def where(self, wanted: Array) -> "Anchors":
+        return Anchors(self.mean[wanted], self.normals[wanted], self.modes[wanted])
+
     def at(self, coefficients: Array) -> Array:
         """The points (a, 3) on the head with these coefficients (k,)."""
         return self.mean + self.modes @ coefficients.astype(np.float32)
@@ -54,6 +62,11 @@ def mesh_anchors(model: HeadModel) -> tuple[Anchors, Array]:
         else:  # the file's vertex numbers hold only for the shipped mesh
             corners, weights = _nearest_vertices(model, file["places"])
     return Anchors.between(model, corners, weights), errors
+
+
+@lru_cache(maxsize=8)
+def _named(model: HeadModel, landmarks: tuple[str, ...]) -> Anchors:
+    return Anchors.at_vertices(model, model.landmark_numbers(landmarks))
 
 
 def _nearest_vertices(model: HeadModel, places: Array) -> tuple[Array, Array]:

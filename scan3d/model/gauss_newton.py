@@ -60,6 +60,7 @@ def prior_variances(model: HeadModel, coefficients: Array, loose: float = 0.0) -
     extra_sigma = np.where(model.is_action & (expression < REVERSED_ACTION), 0, loose)
     action_variance = ACTION_VARIANCE_GAIN * activation**2 * model.is_action
     expression_variances = base_sigma**2 + extra_sigma**2 + action_variance
+    expression_variances[model.is_learnt] = 1
     return np.r_[expression_variances, np.ones(len(model.identity))]
 
 

@@ -12,6 +12,7 @@ from scan3d.core.arrays import Array
 from scan3d.core.keys import SHORT_KEY, content_key
 
 DATA = Path(__file__).parent / "data"
+LEARNT = "smooth, learnt"  # starts the name of each mode that `train` adds
 NECK_NORMAL = (0, 1, 0.55)  # of a plane that slopes up from under the chin to the nape
 NECK_LEVEL = -112  # mm along it
 HALVED = ("identity", "expression", "directions", "albedo")  # stored at half precision
@@ -97,9 +98,14 @@ class HeadModel:
         return ~np.char.startswith(self.expression_names, "smooth")
 
     @cached_property
+    def is_learnt(self) -> Array:
+        """Which expression modes (e,) are a lab's sensor's errors, at one standard deviation."""
+        return np.char.startswith(self.expression_names, LEARNT)
+
+    @cached_property
     def rigidity(self) -> Array:
         """For each sample: near 1 on the nose, eyes and forehead, near 0 on the jaw and lips."""
-        expression_modes = self.sample_modes[..., : len(self.expression)]
+        expression_modes = self.sample_modes[..., np.flatnonzero(~self.is_learnt)]
         motion = np.sqrt((expression_modes**2).sum((1, 2)))
         return 1 / (1 + (motion / np.quantile(motion, 0.5)) ** 4)
 

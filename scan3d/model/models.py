@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +21,25 @@ NETWORK_FILES = (
     "detector.npz",
     "landmark_regressor.npz",
     "anchors.npz",
+    "patterns.npz",
     "mediapipe/face_detection_short_range.tflite",
     "mediapipe/face_landmark.tflite",
 )
 
 
+class Adjustment(NamedTuple):
+    """How a lab's own people score by one matcher, on the scale of the calibration that ships."""
+
+    shift: float  # strangers' mean
+    scale: float  # the spread of one probe's scores with them
+    offset: float  # of that spread: how far a probe's mean lies from `shift`
+    separation: float  # a factor on what one person's faces are expected to score
+
+
 @dataclass(frozen=True, eq=False)
 class Models:
     head: HeadModel
-    # Strangers' mean and spread, by "matcher/pairing", where a lab's differ from those that ship.
-    calibration: dict[str, list[float]] = field(default_factory=dict)
+    calibration: dict[str, Adjustment] = field(default_factory=dict)  # by "matcher/basis"
     path: str | None = None  # of its file, "" for what ships, and None if it is only in memory
 
     @cached_property
@@ -46,7 +55,7 @@ class Models:
     def save(self, path: Path) -> None:
         """The file holds statistics of people's faces, so it is private."""
         file = io.BytesIO()
-        np.savez_compressed(file, calibration=json.dumps(self.calibration), **self.head.arrays())
+        np.savez_compressed(file, adjustments=json.dumps(self.calibration), **self.head.arrays())
         write_files({path: file.getvalue()}, private=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,13 +88,14 @@ def _from_file(path: str, _digest: str) -> Models:
     return Models(load_model(path), _calibration_in(path), path)
 
 
-def _calibration_in(path: str) -> dict[str, list[float]]:
+def _calibration_in(path: str) -> dict[str, Adjustment]:
     try:
         with np.load(path) as file:
-            table = json.loads(str(file.get("calibration", "{}")))
-        for name, (mean, spread) in table.items():
-            if not (np.isfinite(mean + spread) and spread > 0):
-                raise ValueError(f"{name} needs a finite mean, and a spread above 0")
+            rows = json.loads(str(file.get("adjustments", "{}")))
+        table = {name: Adjustment(*map(float, row)) for name, row in rows.items()}
+        for name, adjustment in table.items():
+            if not (np.isfinite(adjustment).all() and min(adjustment[1:]) > 0):
+                raise ValueError(f"{name} needs a finite shift, and three numbers above 0")
     except (ValueError, TypeError, AttributeError) as error:
         raise ReadError(
             f"{path}: its calibration cannot be used ({error}); see docs/model.md"

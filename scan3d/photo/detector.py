@@ -10,10 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
-from scan3d.photo.networks import EARS, EYES, NOSE, Detection, Pyramid, Square, detect, face_mesh
+from scan3d.core.pose import unit
+from scan3d.photo.networks import (
+    EARS,
+    EYES,
+    MOUTH,
+    NOSE,
+    Detection,
+    Pyramid,
+    Square,
+    detect,
+    face_mesh,
+)
 
 # Logits.
 PRESENT = 6.0  # of the mesh network, from which its points are trusted
+LIKELY = -6.0  # the same, if the detector is sure of a face that is no profile
 CANDIDATE = -0.7  # of the detector; low, since each candidate is then confirmed
 SURE = 1.1  # of the detector, from which a face with no mesh is taken for a profile
 TURN_PENALTY = 0.9  # by which a turned picture must be surer: it fits a profile fairly well
@@ -33,7 +45,7 @@ QUARTER_TURNS = (0, 90, 180, 270)  # degrees
 MESH_MARGIN = 1.5  # the mesh network expects this much picture around a face
 MESH_ZOOMS = (1.0, 1.0, 0.94, 1.06)  # the first pass centres the face, and the rest are averaged
 EYE_CORNERS = (33, 263)  # the outer ones among the mesh's points, right then left
-PROFILE_EAR_RATIO = 0.59  # ear to ear, over ear to nose: from the side, the ears nearly coincide
+PROFILE_EAR_RATIO = 0.62  # ear to ear, over ear to nose: from the side, the ears nearly coincide
 
 # Distances between the centres of two squares, in sides.
 SAME_FACE = 0.5  # one centre lies within the other square
@@ -73,10 +85,13 @@ def find_face_near(picture: Pyramid, expected: Square) -> tuple[Square, Array] |
 
 
 def is_profile(detection: Detection) -> bool:
-    """Whether the detector's ears lie close together, and far from its nose."""
-    ears = detection.points[EARS]
+    """Whether the detector's ears lie close together, and far to one side of its nose."""
+    points = detection.points
+    down_x, down_y = unit(points[MOUTH] - points[EYES].mean(0))
+    ears = points[EARS]
     ear_to_ear = np.linalg.norm(ears[0] - ears[1])
-    ear_to_nose = np.linalg.norm(ears - detection.points[NOSE], axis=1).max()
+    # Only across the face, as a bowed head also has its nose far from its ears.
+    ear_to_nose = np.abs((ears - points[NOSE]) @ (down_y, -down_x)).max()
     return bool(ear_to_ear < PROFILE_EAR_RATIO * ear_to_nose)
 
 
@@ -85,7 +100,7 @@ def refine_mesh(picture: Pyramid, square: Square) -> tuple[Square, Array, float]
     meshes = []
     for zoom in MESH_ZOOMS:
         mesh, presence = face_mesh(picture, square.scaled(MESH_MARGIN).scaled(zoom))
-        if presence < 0:
+        if presence < LIKELY:
             return square, mesh, presence
         meshes.append(mesh)
         square = square_around(mesh)
@@ -144,9 +159,12 @@ def _confirmed(picture: Pyramid, candidate: Detection, turns: tuple[int, ...]) -
     right_eye, left_eye = best.points[EYES]
     dx, dy = left_eye - right_eye
     square, mesh, presence = refine_mesh(picture, best.square._replace(angle=np.arctan2(dy, dx)))
-    if presence > PRESENT and _is_same_face(square, best.square):
+    is_sure = best.confidence > SURE
+    # The mesh network doubts a head that is bowed or thrown back, and yet places it well.
+    least = LIKELY if is_sure and not is_profile(best) else PRESENT
+    if presence > least and _is_same_face(square, best.square):
         return Found(square, mesh, best)
-    if best.confidence > SURE:
+    if is_sure:
         return Found(best.square, None, best)
     return None
 

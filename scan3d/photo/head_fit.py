@@ -45,7 +45,7 @@ def fit_to_mesh(model: HeadModel, portrait: Portrait, mesh: Array) -> PortraitFi
 
 def fit_to_landmarks(model: HeadModel, portrait: Portrait, given: dict[str, Array]) -> PortraitFit:
     """Fit to named landmarks, in the photo's pixels."""
-    anchors = Anchors.at_vertices(model, model.landmark_numbers(given))
+    anchors = Anchors.named(model, given)
     pixels = portrait.in_crop(np.array([*given.values()]))
     errors = np.full(len(given), GIVEN_ERROR)
     return _fit_from_mean(model, portrait, Observations(anchors, pixels, errors))

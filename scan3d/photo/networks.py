@@ -76,13 +76,21 @@ class Pyramid:
 
     def crop(self, square: Square, pixels: int, *, border: int = cv2.BORDER_CONSTANT) -> Array:
         """The square, turned upright and resampled to (pixels, pixels)."""
-        octaves = np.log2(square.side / pixels)
-        level = int(np.clip(octaves + LEVEL_BIAS, 0, len(self.levels) - 1))
+        level = self._level(square.side / pixels)
         placing = square.placing(pixels) / 2**level
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(
             self.levels[level], placing, (pixels, pixels), flags=flags, borderMode=border
         )
+
+    def at(self, places: Array, spacing: float) -> Array:
+        """The colours at a grid of places (h, w, 2), which are about `spacing` pixels apart."""
+        level = self._level(spacing)
+        places = np.nan_to_num(places / 2**level, nan=-1).astype(np.float32)
+        return cv2.remap(self.levels[level], places, None, cv2.INTER_CUBIC)
+
+    def _level(self, spacing: float) -> int:
+        return int(np.clip(np.log2(spacing) + LEVEL_BIAS, 0, len(self.levels) - 1))
 
 
 def detect(picture: Pyramid, square: Square, threshold: float) -> list[Detection]:

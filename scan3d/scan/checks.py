@@ -14,7 +14,7 @@ NOT_A_FACE = "no face found: nothing in it is shaped like one"
 
 # Ambiguity runs from 0 to 1 over these errors of the landmark regressor, in mm: from what is usual
 # on a face, to what no face reaches.
-ERROR_RANGE = (0.6, 1.25)
+ERROR_RANGE = (0.67, 1.39)
 NOISE_EXPONENT = 0.3  # noise past 1 mm excuses some of that error, but far less than in proportion
 CLEAR = 0.3  # ambiguity under which a face is beyond doubt
 UNCLEAR = 0.55  # profiles and noisy depth reach it, and so do ears and folds of cloth

@@ -9,10 +9,11 @@ from scan3d.core.errors import NoFaceError
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import transformed
 from scan3d.core.settings import Settings
+from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
 from scan3d.scan import checks
 from scan3d.scan.candidates import Candidate
-from scan3d.scan.head_fit import FINE, FIT_SPACING, LandmarkConstraints, fit_head
+from scan3d.scan.head_fit import FINE, FIT_SPACING, LandmarkConstraints, fit_head, for_noise
 from scan3d.scan.landmark_regressor import REGRESSED, regress_landmarks
 from scan3d.scan.landmarks import place_landmarks
 from scan3d.scan.relief import feature_reliefs, landmarks_without_relief
@@ -32,6 +33,7 @@ class FittedFace:
     head: CleanHead  # all of the region that was cleaned, with its hair and occluders
     skin: Skin
     tree: Tree  # of points on the skin
+    constraints: list[LandmarkConstraints]  # that held the fit
     fit: HeadFit
     landmarks: dict[str, Array]
     estimated: frozenset[str]  # the landmarks that the scan does not show
@@ -49,7 +51,7 @@ def fit_candidate(
     ambiguity = checks.feature_ambiguity(errors, skin.noise)
     checks.check_ambiguity(ambiguity)
 
-    tree, fit = fit_to_skin(skin, constraints, model)
+    tree, fit = fit_to_skin(skin, [constraints], model)
 
     reliefs = feature_reliefs(model, fit, skin)
     checks.check_coverage(model, fit)
@@ -58,7 +60,9 @@ def fit_candidate(
 
     landmarks, hidden = place_landmarks(model, fit, tree, skin.sensor_spacing)
     estimated = hidden | landmarks_without_relief(reliefs)
-    return FittedFace(candidate.scale, head, skin, tree, fit, landmarks, estimated, ambiguity)
+    return FittedFace(
+        candidate.scale, head, skin, tree, [constraints], fit, landmarks, estimated, ambiguity
+    )
 
 
 def fit_best_candidate(
@@ -74,22 +78,27 @@ def fit_best_candidate(
 
 
 def fit_to_skin(
-    skin: Skin, constraints: LandmarkConstraints, model: HeadModel
+    skin: Skin, constraints: list[LandmarkConstraints], model: HeadModel
 ) -> tuple[Tree, HeadFit]:
     """A tree of even points on the skin, and the skin's rough fit refined on them."""
     tree = build_tree(even_points(skin.mesh, FIT_SPACING))
     if not len(tree.points):
         raise NoFaceError(checks.NOT_A_FACE)
-    fit = fit_head(
+    return tree, close_fit(skin, tree, constraints, model)
+
+
+def close_fit(
+    skin: Skin, tree: Tree, constraints: list[LandmarkConstraints], model: HeadModel
+) -> HeadFit:
+    return fit_head(
         model,
         tree,
         skin.rough_fit,
-        FINE,
+        for_noise(FINE, skin.noise, skin.spacing),
         spacing=FIT_SPACING,
         viewpoint=skin.mesh.viewpoint,
         constraints=constraints,
     )
-    return tree, fit
 
 
 def _regressed_landmarks(skin: Skin, model: HeadModel) -> tuple[LandmarkConstraints, Array]:
@@ -98,8 +107,9 @@ def _regressed_landmarks(skin: Skin, model: HeadModel) -> tuple[LandmarkConstrai
     It sees the face from the front, so they hold only along the rough fit's x and y.
     """
     pose = skin.rough_fit.pose
-    start = model.vertices(skin.rough_fit.coefficients)[model.landmark_numbers(REGRESSED)]
+    anchors = Anchors.named(model, REGRESSED)
+    start = anchors.at(skin.rough_fit.coefficients)
     places, errors = regress_landmarks(skin.front_view, start[:, :2])
     on_scan = transformed(pose, np.c_[places, start[:, 2]])
     axes = pose[:3, :2].T
-    return LandmarkConstraints(REGRESSED, on_scan, axes, REGRESSED_ERROR * errors), errors
+    return LandmarkConstraints(anchors, on_scan, axes, REGRESSED_ERROR * errors), errors

@@ -13,6 +13,7 @@ from scan3d.core.face import HeadFit
 from scan3d.core.pose import transformed
 from scan3d.core.scan import MILLIMETRES, Mesh, Scan
 from scan3d.core.settings import Settings
+from scan3d.model.anchors import Anchors
 from scan3d.model.gauss_newton import GIVEN_ERROR
 from scan3d.model.head import HeadModel
 from scan3d.scan import checks
@@ -102,17 +103,18 @@ def _check_span(scan: Scan, model: HeadModel) -> None:
         )
 
 
-def _constraints(given: dict[str, Array]) -> LandmarkConstraints:
+def _constraints(given: dict[str, Array], model: HeadModel) -> LandmarkConstraints:
     places = np.array([*given.values()])
-    return LandmarkConstraints([*given], places, np.eye(3), np.full(places.shape, GIVEN_ERROR))
+    errors = np.full(places.shape, GIVEN_ERROR)
+    return LandmarkConstraints(Anchors.named(model, given), places, np.eye(3), errors)
 
 
 def _fit_roughly(scan: Scan, model: HeadModel) -> HeadFit:
     """The model on a scan in mm, placed and held by the scan's landmarks."""
     assert scan.landmarks
-    constraints = _constraints(scan.landmarks)
+    constraints = _constraints(scan.landmarks, model)
     places = constraints.places
-    on_mean_head = model.mean[model.landmark_numbers(constraints.names)].astype(float)
+    on_mean_head = constraints.anchors.mean
     similarity = procrustes(on_mean_head, places, scale=True)
     misses = np.linalg.norm(transformed(similarity, on_mean_head) - places, axis=1)
     if misses.mean() > MEAN_HEAD_MISS:
@@ -129,7 +131,7 @@ def _fit_roughly(scan: Scan, model: HeadModel) -> HeadFit:
         ROUGH,
         spacing=POINT_SPACING,
         viewpoint=scan.viewpoint,
-        constraints=constraints,
+        constraints=[constraints],
     )
 
 
@@ -142,7 +144,8 @@ def _fit_closely(
     head = clean_head(candidate, cleaning, settings)
     skin = uncover_skin(head, candidate.rough_fit, model, settings)
 
-    tree, fit = fit_to_skin(skin, _constraints(given), model)
+    constraints = [_constraints(given, model)]
+    tree, fit = fit_to_skin(skin, constraints, model)
 
     reliefs = feature_reliefs(model, fit, skin)
     in_gaps = _landmarks_in_gaps(given, model, fit, tree, skin.noise)
@@ -153,7 +156,9 @@ def _fit_closely(
     not_shown = hidden | landmarks_without_relief(reliefs)
     estimated = not_shown.difference(given) | in_gaps
     landmarks |= given
-    return FittedFace(candidate.scale, head, skin, tree, fit, landmarks, estimated, ambiguity=0.0)
+    return FittedFace(
+        candidate.scale, head, skin, tree, constraints, fit, landmarks, estimated, ambiguity=0.0
+    )
 
 
 def _landmarks_in_gaps(

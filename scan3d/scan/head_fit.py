@@ -8,6 +8,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.face import HeadFit
 from scan3d.core.pose import dot, rigid_transform, rotation_matrix, transformed, unit
+from scan3d.model.anchors import Anchors
 from scan3d.model.gauss_newton import (
     gauss_newton_step,
     prior_variances,
@@ -31,7 +32,7 @@ class Step(NamedTuple):
 class LandmarkConstraints(NamedTuple):
     """Where some landmarks are known to lie, along some axes."""
 
-    names: Sequence[str]
+    anchors: Anchors
     places: Array  # (l, 3) on the surface's axes
     axes: Array  # (k, 3) unit vectors
     errors: Array  # (l, k) mm along each axis
@@ -60,6 +61,8 @@ FINE = (
 )
 
 FIT_SPACING = 1.5  # mm between the points that the head is fitted to
+SAMPLE_SPACING = 2.7  # mm between the model's samples; a finer scan averages its noise over that
+NOISE_OVERSTATED = 1.5  # as neighbouring pixels of a range camera err together
 SEARCH_RADIUS = 2.5  # scales; a match further off would have a weight under 0.02
 FINE_SCALE = 2  # mm; from here down noise matters, so a match is the mean of several points
 FINE_NEIGHBOURS = 3
@@ -82,6 +85,15 @@ class _Matches(NamedTuple):
     targets: Array  # (n, 3) on the surface's axes
 
 
+def for_noise(steps: Sequence[Step], noise: float, spacing: float) -> list[Step]:
+    """The schedule for a scan with this noise and spacing in mm, so that no mode fits the noise."""
+    at_a_sample = NOISE_OVERSTATED * noise * spacing / SAMPLE_SPACING
+    return [
+        step._replace(scale=np.hypot(step.scale, noise), sigma=np.hypot(step.sigma, at_a_sample))
+        for step in steps
+    ]
+
+
 def start_fit(model: HeadModel, pose: Array) -> HeadFit:
     """The mean head at `pose`, matched to nothing yet."""
     return HeadFit(model.key, pose, np.zeros(len(model.modes)), np.empty(0), np.empty(0), np.inf)
@@ -95,7 +107,7 @@ def fit_head(
     *,
     spacing: float,
     viewpoint: Array | None = None,
-    constraints: LandmarkConstraints | None = None,
+    constraints: Sequence[LandmarkConstraints] = (),
 ) -> HeadFit:
     """Refine `start` on the tree's points, which are `spacing` mm apart.
 
@@ -119,11 +131,11 @@ def fit_head(
         jacobian = surface_jacobian(model.sample_modes, points[used], normals[used], count)
         # A subset of the samples weighs as much as all of them would.
         weights = weights * len(model.samples) / (len(weights) * step.sigma**2)
-        if constraints:
-            rows, misses = _landmark_rows(model, constraints, pose, coefficients, count)
+        for known in constraints:
+            rows, misses = _landmark_rows(known, pose, coefficients, count)
             jacobian = np.concatenate([jacobian, rows])
             residuals = np.concatenate([residuals, misses])
-            weights = np.concatenate([weights, 1 / constraints.errors.ravel() ** 2])
+            weights = np.concatenate([weights, 1 / known.errors.ravel() ** 2])
 
         loose = np.clip(step.scale - LOOSE_FROM, 0, LOOSE_OVER) / SCALE_PER_LOOSENESS
         variances = prior_variances(model, coefficients, loose=loose)[:count]
@@ -165,7 +177,6 @@ def _match(
 
 
 def _landmark_rows(
-    model: HeadModel,
     constraints: LandmarkConstraints,
     pose: Array,
     coefficients: Array,
@@ -174,10 +185,9 @@ def _landmark_rows(
     """The Jacobian and the residuals of the constraints: a row for each landmark and axis."""
     to_model = np.linalg.inv(pose)
     axis_count = len(constraints.axes)
-    vertices = model.landmark_numbers(constraints.names).repeat(axis_count)
-    modes = model.modes[:, vertices].transpose(1, 2, 0)
-    points = model.mean[vertices] + modes @ coefficients
-    axes = np.tile(constraints.axes @ to_model[:3, :3].T, (len(constraints.names), 1))
+    modes = constraints.anchors.modes[..., :mode_count].repeat(axis_count, axis=0)
+    points = constraints.anchors.at(coefficients).repeat(axis_count, axis=0)
+    axes = np.tile(constraints.axes @ to_model[:3, :3].T, (len(constraints.places), 1))
     targets = transformed(to_model, constraints.places).repeat(axis_count, axis=0)
     return surface_jacobian(modes, points, axes, mode_count), dot(targets - points, axes)
 

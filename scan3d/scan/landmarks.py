@@ -23,25 +23,28 @@ WIDEST_EYES = 113.0  # a face of 115 may be read as a little less
 
 
 def place_landmarks(
-    model: HeadModel, fit: HeadFit, tree: Tree, sensor_spacing: float
+    model: HeadModel, fit: HeadFit, tree: Tree, sensor_spacing: float, shifts: Array | None = None
 ) -> tuple[dict[str, Array], frozenset[str]]:
     """The landmarks on the tree's surface, and the names of those that it does not show.
 
-    `sensor_spacing` is the mm between a range camera's samples, or 0.
+    `sensor_spacing` is the mm between a range camera's samples, or 0. `shifts` (l, 3) take the
+    head's landmarks to where a picture shows them, and count the more, the coarser the scan is.
     """
     on_model = model.landmarks(model.vertices(fit.coefficients))
     on_model["prn"] = _nose_tip(model, fit, on_model["prn"])
 
     # With no lids to go by, a fit takes the hollow under the brow for the eye. So as they are
-    # lost, the eyes go back to the height that they have on the mean head.
+    # lost, and if there is no picture, the eyes go back to their height on the mean head.
     lids_lost = np.interp(sensor_spacing, LIDS_LOST, (0, 1))
-    eyes = [name for name in on_model if name.startswith(("en", "ex", "pu"))]
+    eyes = [name for name in on_model if name.startswith(("en", "ex", "pu")) and shifts is None]
     identity = fit.coefficients[len(model.expression) :]
     rises = identity @ model.identity[:, model.landmark_numbers(eyes), 1]
     for name, rise in zip(eyes, rises):
         on_model[name][1] -= lids_lost * rise
 
     posed = transformed(fit.pose, np.array([*on_model.values()]))
+    if shifts is not None:
+        posed += lids_lost * shifts
     points, seen = _onto_surface(posed, tree)
     hidden = [name for name, is_seen in zip(on_model, seen) if not is_seen]
     if lids_lost > 0.5:

@@ -29,8 +29,12 @@ DAMPING = (100, 100, 100, 0.05, 0.05, 0.05)
 LEAST_OVERLAP = 0.15  # share of the probes; views are paired at half of it, before they are aligned
 AGREEMENT_SCALE = 5.0  # mm; wide, so that a mismatch is measured and not dropped as outliers
 OVERLAP_WEIGHT = 0.1  # the inlier weight from which a probe lies on the other view
-SAME_SURFACE = 0.55  # mm; two people's faces, laid on each other, are typically twice this apart
-NOISE_ALLOWANCE = 0.3  # of the raw noise: smoothing has taken out most of it
+# The median mm between two views of one face, by their noise in mm. A depth camera's errors change
+# with the pose, but two people's faces, laid on each other, are seldom under 1.05 mm apart.
+SAME_SURFACE = {0.0: 0.55, 0.75: 1.0, 1.5: 1.0, 5.0: 2.0}
+# An expression leaves the upper face alone. Strangers differ less there, so it must agree better.
+UPPER_FACE_BOTTOM = -10  # mm along y
+UPPER_FACE_SHARE = 0.8
 # Hair and necks shift between views, so the face alone is judged where enough of it is shared.
 FACE_BACK = -70  # mm along z
 FACE_BOTTOM = -80  # mm along y
@@ -161,8 +165,12 @@ def _agree(views: list[PlacedView], poses: list[Array], pair: Pair) -> bool:
     on_face = shared & (z > FACE_BACK) & (y > FACE_BOTTOM) & (y < FACE_TOP)
     judged = on_face if on_face.sum() > LEAST_FACE_PROBES else shared
     noise = max(views[view].noise for view in pair)
-    distance = np.median(np.abs(matches.residuals[judged]))
-    return bool(distance < SAME_SURFACE + NOISE_ALLOWANCE * noise)
+    limit = np.interp(noise, [*SAME_SURFACE], [*SAME_SURFACE.values()])
+    distances = np.abs(matches.residuals)
+    upper = on_face & (y > UPPER_FACE_BOTTOM)
+    if upper.sum() > LEAST_FACE_PROBES and np.median(distances[upper]) < UPPER_FACE_SHARE * limit:
+        return True
+    return bool(np.median(distances[judged]) < limit)
 
 
 def _largest_component(count: int, pairs: list[Pair]) -> set[int]:

@@ -1,12 +1,12 @@
-"""From raw scores to one scale: standard deviations above a stranger's score.
+"""What strangers' raw scores are expected to be, from the matcher and the quality of the pair.
 
-Every number that says how strangers score is here, or in the table beside this file, which
-training/calibrate.py measures on simulated faces.
+Every number that says so is here, or in the table beside this file, which training/calibrate.py
+fits. `cohort.py` then corrects the expectation by the gallery's own people.
 """
 
 import json
 from collections.abc import Mapping
-from enum import IntEnum
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from statistics import NormalDist
@@ -17,38 +17,81 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.errors import MatcherError
 from scan3d.matchers.embedding import Embedding
-from scan3d.matchers.protocol import PAIRINGS, Matcher, pairing
-from scan3d.model.embedders import Embedder, fisher
-from scan3d.model.models import Models
+from scan3d.matchers.protocol import PAIRINGS, Matcher, is_shipped
+from scan3d.model.embedders import fisher
+from scan3d.model.models import Adjustment
+from scan3d.scoring.conditions import Basis, Conditions
 
 TABLE = Path(__file__).with_name("calibration.json")
+CONSTANT = "constant"
+LEAST_SEPARATION = 0.3  # so that every matcher keeps some weight
+HIGH_SCORE = 3.0  # above it, one person's scores vary by a factor and not by an amount
 
-
-class Basis(IntEnum):
-    """What a comparison rests on."""
-
-    SHAPES = 0
-    PHOTO_AND_SHAPE = 1
-    COLOURS = 2
-
-
-# Real strangers look more alike than simulated ones, so each threshold is raised by this much. It
-# is the one thing that was set on the test sets: see docs/decisions.md.
-MARGINS = {Basis.SHAPES: 3.37, Basis.PHOTO_AND_SHAPE: 2.46, Basis.COLOURS: 0.0}
-
-FUSION_WEIGHTS = {"shading": 0.35, "appearance": 1.0, "embedding": 1.2}  # by how much each can tell
-FUSION_CORRELATION = 0.3  # between two matchers' scores for strangers
-
-# Strangers' usual cosine in each family of face networks, and its spread after Fisher's transform.
-EMBEDDER_STRANGERS = {"arcface": (0.1, 0.11), "dlib": (0.84, 0.15)}
-
-# These learn their scale from the gallery, so the gallery's own scores calibrate them (T-norm).
-BY_COHORT = ("eigenfaces", "fisherfaces", "fuzzy-lbp")
-MATES = 10  # the best score in so many may be the probe's own person's, and is left out
-TRIMMED_SPREAD = 1.2  # makes up for what that takes off a normal distribution's spread
-LEAST_SPREAD = 0.2  # of all the scores', as the few strangers of a small gallery can agree by luck
+# For a matcher of which only strangers' mean and spread are known.
+ASSUMED_OFFSET = 0.7
+ASSUMED_TAIL = 1.15  # most matchers' strangers reach further than a normal distribution does
+ASSUMED_SEPARATION = 5.0
+ARCFACE_COSINE = 0.1  # of two strangers, in networks of that family
+ARCFACE_SPREAD = 0.11  # after Fisher's transform
 
 TAIL = 0.995  # only the upper tail ever meets a threshold, so a spread is measured out there
+
+Line = Mapping[str, float]  # a constant, and a factor for each of some conditions
+
+
+class Standardised(NamedTuple):
+    """For each reference; NaN where there is no score.
+
+    The unit is the spread of one probe's scores over many strangers, and 0 is their expected mean.
+    """
+
+    scores: Array
+    offset: Array  # the standard deviation of that mean itself, from probe to probe
+    tail: Array  # how much further strangers reach than a normal distribution would
+    separation: Array  # the score that is expected if the two are one person
+
+    @classmethod
+    def unknown(cls, count: int) -> "Standardised":
+        return cls(*np.full((len(cls._fields), count), np.nan))
+
+    def only(self, wanted: Array) -> "Standardised":
+        """With NaN for the other references."""
+        return Standardised(*np.where(wanted, self, np.nan))
+
+    @property
+    def shortfalls(self) -> Array:
+        """How far below one person's expected score each is; for high scores, as a log ratio."""
+        return np.arcsinh(self.separation / HIGH_SCORE) - np.arcsinh(self.scores / HIGH_SCORE)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One matcher's calibration, on one basis."""
+
+    mean: Line
+    log_spread: Line
+    separation: Line
+    offset: float
+    tail: Line
+
+    @classmethod
+    def flat(cls, mean: float, spread: float) -> "Curve":
+        """From the mean and the spread of all strangers' scores, whatever the probe."""
+        log_spread = float(np.log(spread / np.hypot(1, ASSUMED_OFFSET)))
+        return cls(
+            mean={CONSTANT: mean},
+            log_spread={CONSTANT: log_spread},
+            separation={CONSTANT: ASSUMED_SEPARATION},
+            offset=ASSUMED_OFFSET,
+            tail={CONSTANT: ASSUMED_TAIL},
+        )
+
+    def standardised(self, raw: Array, conditions: Conditions) -> Standardised:
+        scores = (raw - _along(self.mean, conditions)) / np.exp(_along(self.log_spread, conditions))
+        ones = np.where(np.isnan(raw), np.nan, 1)
+        separation = np.maximum(_along(self.separation, conditions), LEAST_SEPARATION)
+        others = self.offset, _along(self.tail, conditions), separation
+        return Standardised(scores, *(values * ones for values in others))
 
 
 class Strangers(NamedTuple):
@@ -63,37 +106,38 @@ class Strangers(NamedTuple):
         return cls(float(median), float(tail - median) / NormalDist().inv_cdf(TAIL))
 
 
-def calibrated(
-    matcher: Matcher, raw: Array, probe_is_scan: bool, metric: Array, models: Models
-) -> Array | None:
-    """Raw scores (n,) on the one scale, or None if any is of a pairing that has no calibration.
-
-    `metric` (n,) says which references are scans.
-    """
-    compared = np.isfinite(raw)
-    if matcher.name in BY_COHORT and compared.any():
-        mean, spread = _of_cohort(raw[compared])
-        return (raw - mean) / spread
-    scores = np.full(len(raw), np.nan)
-    for is_scan in True, False:
-        wanted = compared & (metric == is_scan)
-        if wanted.any():
-            known = strangers_of(matcher, pairing(probe_is_scan, is_scan), models)
-            if known is None:
-                return None
-            scores[wanted] = (raw[wanted] - known.mean) / known.spread
-    return scores
-
-
-def strangers_of(matcher: Matcher, kinds: str, models: Models) -> Strangers | None:
-    """For one pairing: from a lab's model file, the table that ships, or the matcher itself."""
+def curve_key(matcher: Matcher, basis: Basis, *, first_pass: bool = False) -> str:
+    name = matcher.name
     if isinstance(matcher, Embedding):
-        return _of_embedder(matcher.embedder)
-    key = f"{matcher.name}/{kinds}"
-    for table in models.calibration, _shipped():
-        if key in table:
-            return Strangers(*table[key])
-    return own_calibration(matcher).get(kinds)
+        name += f" {matcher.embedder.family}"
+    return f"{name}/{basis}" + ("/first pass" if first_pass else "")
+
+
+def standardised(
+    matcher: Matcher,
+    curve: Curve | None,
+    raw: Array,
+    conditions: Conditions,
+    adjustment: Adjustment | None = None,
+) -> Standardised:
+    """By the curve, if there is one, and then as a lab's own people were seen to score."""
+    curve = curve or replace(Curve.flat(0, 1), log_spread={})
+    scores = curve.standardised(on_own_scale(matcher, raw), conditions)
+    if adjustment is None:
+        return scores
+    return Standardised(
+        scores=(scores.scores - adjustment.shift) / adjustment.scale,
+        offset=np.where(np.isnan(raw), np.nan, adjustment.offset),
+        tail=scores.tail,
+        separation=adjustment.separation * scores.separation,
+    )
+
+
+def on_own_scale(matcher: Matcher, raw: Array) -> Array:
+    """A shipped matcher that learns takes its scale from the gallery, so that is taken out."""
+    if not (is_shipped(matcher) and hasattr(matcher, "fit")):
+        return raw
+    return (raw - np.nanmedian(raw)) / max(np.nanstd(raw), 1e-9)
 
 
 def own_calibration(matcher: Matcher) -> dict[str, Strangers]:
@@ -114,29 +158,22 @@ def own_calibration(matcher: Matcher) -> dict[str, Strangers]:
     return table
 
 
-def bases_of(
-    probe_is_scan: bool, probe_has_colour: bool, metric: Array, has_colour: Array
-) -> Array:
-    """The `Basis` (n,) of a probe's comparison with each reference."""
-    with_a_photo = np.where(has_colour & probe_has_colour, Basis.COLOURS, Basis.PHOTO_AND_SHAPE)
-    return np.where(metric & probe_is_scan, Basis.SHAPES, with_a_photo)
+def curve_of(matcher: Matcher, key: str, kinds: str) -> Curve | None:
+    if not is_shipped(matcher):
+        strangers = own_calibration(matcher).get(kinds)
+        return strangers and Curve.flat(*strangers)
+    if isinstance(matcher, Embedding) and matcher.embedder.family == "arcface":
+        # Each such network is another. A trial on drawn faces can only make it more cautious.
+        usual = Strangers(float(fisher(ARCFACE_COSINE)), ARCFACE_SPREAD)
+        return Curve.flat(*np.maximum(usual, matcher.embedder.tried_strangers or usual))
+    return _shipped().get(key)
 
 
-def _of_cohort(scores: Array) -> Strangers:
-    mates = max(1, len(scores) // MATES)
-    strangers = np.sort(scores)[:-mates]
-    spread = max(TRIMMED_SPREAD * strangers.std(), LEAST_SPREAD * scores.std(), 1e-9)
-    return Strangers(float(np.median(scores)), spread)
-
-
-def _of_embedder(embedder: Embedder) -> Strangers:
-    """A trial on drawn faces can only make the family's values more cautious."""
-    cosine, spread = EMBEDDER_STRANGERS[embedder.family]
-    usual = Strangers(float(fisher(cosine)), spread)
-    tried = Strangers(*(embedder.tried_strangers or usual))
-    return Strangers(max(usual.mean, tried.mean), max(usual.spread, tried.spread))
+def _along(line: Line, conditions: Conditions) -> Array:
+    terms = (factor * conditions[name] for name, factor in line.items() if name != CONSTANT)
+    return np.asarray(line.get(CONSTANT, 0.0) + sum(terms))
 
 
 @cache
-def _shipped() -> dict[str, list[float]]:
-    return json.loads(TABLE.read_bytes())
+def _shipped() -> dict[str, Curve]:
+    return {key: Curve(**fields) for key, fields in json.loads(TABLE.read_bytes()).items()}

@@ -97,7 +97,9 @@ def _one_person(earlier: Track, later: Track) -> bool:
             return True
     references = FaceList(_faces(earlier.stills))
     appearance = method_for("appearance")
-    likeness = [evidence_for(appearance, face, references).scores for face in _faces(later.stills)]
+    likeness = [
+        evidence_for(appearance, [face], references).scores for face in _faces(later.stills)
+    ]
     return bool(np.nan_to_num(likeness).mean() >= CLEARLY_ALIKE)
 
 

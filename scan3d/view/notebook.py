@@ -52,14 +52,16 @@ def face_png(face: BaseFace) -> bytes:
 def comparison_html(answer: Verification, image: Array) -> str:
     verdict = "The same person" if answer.same else "Not shown to be the same"
     score = shown_score(answer.score, answer.threshold)
-    text = f"{verdict}: score {score}, {shown_threshold(answer.threshold)}. {answer.reason or ''}"
+    why = answer.reason or answer.advice or ""
+    text = f"{verdict}: score {score}, {shown_threshold(answer.threshold)}. {why}"
     return tag("div", tag("p", text), picture(pictures.encoded(image), "the two faces"))
 
 
 def search_html(answer: Identification, faces: Sequence[BaseFace]) -> str:
     """`faces` are the probe and the first candidate's, as far as they are to hand."""
-    verdict = tag("b", answer.decision or "Nobody in this gallery")
-    parts = [tag("p", verdict, f" ({shown_threshold(answer.threshold)}) ", answer.reason or "")]
+    verdict = tag("b", answer.decision or answer.verdict.capitalize())
+    why = answer.reason or answer.advice or ""
+    parts = [tag("p", verdict, f" ({shown_threshold(answer.threshold)}) ", why)]
     panels = {
         caption: pictures.portrait(face.aligned, CANDIDATE_SIDE, landmarks=False)
         for caption, face in zip(("probe", "first candidate"), faces)

@@ -9,6 +9,8 @@ from sklearn.metrics import roc_curve
 import scan3d
 from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, rates
 from scan3d.evaluation.training import train
+from scan3d.matchers.references import FaceList
+from scan3d.matchers.registry import default_method, method_for
 from scan3d.model.models import load_models
 
 
@@ -60,7 +62,8 @@ def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(t
         )
 
     keys = [(person, seed) for person in range(6) for seed in (0, 2)]
-    found = train([bent(*key) for key in keys], [str(person) for person, _ in keys], load_models())
+    faces = FaceList([bent(*key) for key in keys], [str(person) for person, _ in keys])
+    found = train(faces, default_method(), load_models())
     assert found.after.separation > found.before.separation
     found.models.save(tmp_path / "lab.npz")
     assert (
@@ -70,5 +73,31 @@ def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(t
 
 
 def test_training_needs_repeated_scans():
+    faces = FaceList([made.face(person) for person in range(4)], [*"abcd"])
     with pytest.raises(scan3d.Scan3dError, match="2 or more scans each"):
-        train([made.face(person) for person in range(4)], [*"abcd"], load_models())
+        train(faces, default_method(), load_models())
+
+
+def test_training_gives_a_users_matcher_a_calibration(tmp_path):
+    class Codes:
+        name = "codes"
+
+        def template(self, face):
+            return face.code()
+
+        def compare(self, probe, references):
+            return -np.log(np.linalg.norm(references - probe, axis=1))
+
+    keys = [(person, seed) for person in range(20) for seed in (0, 1)]
+    faces = FaceList([made.face(*key, sensor="phone") for key in keys], [str(p) for p, _ in keys])
+    found = train(faces, method_for(Codes()), load_models(), scan3d.Face)
+    assert (found.people, found.more_people) == (20, 118)
+    found.models.save(tmp_path / "lab.npz")
+
+    def compared(first, second, **model):
+        pair = made.face(*first, sensor="phone"), made.face(*second, sensor="phone")
+        return scan3d.compare(*pair, method=Codes(), far=0.05, **model)
+
+    assert compared((21, 0), (21, 1)).threshold is None
+    assert compared((21, 0), (21, 1), model=tmp_path / "lab.npz").same
+    assert not compared((21, 0), (22, 1), model=tmp_path / "lab.npz").same

@@ -29,7 +29,7 @@ def test_new_settings_reach_the_enrolled_and_are_recorded(gallery_path, gallery)
     assert face.made_from.settings["holes"] == "none"
     assert face.made_from.models == load_models().keys
     assert gallery.entries() == entries
-    assert made.sql(gallery_path, "SELECT name FROM template_sets") == [("shape/scan-scan",)]
+    assert made.sql(gallery_path, "SELECT * FROM template_sets WHERE name LIKE 'normal%'") == []
     assert gallery.identify(made.face(1, 3), method="normal-map") != before
     assert gallery.identify(made.face(1, 3)).decision == "bo"
 

@@ -119,7 +119,7 @@ def test_templates_are_rebuilt_and_stale_ones_purged(gallery_path):
     made.sql(gallery_path, "UPDATE template_sets SET key = 'of an earlier version'")
     made.sql(gallery_path, "UPDATE templates SET data = zeroblob(length(data))")
     assert search() == before
-    assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(8,)]
+    assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(4 * 5,)]  # four of auto
 
 
 def test_another_model_leaves_the_first_ones_fits_alone(gallery_path, tmp_path):
@@ -129,7 +129,7 @@ def test_another_model_leaves_the_first_ones_fits_alone(gallery_path, tmp_path):
     for model in "", tmp_path / "lab.npz", "":
         with Gallery(gallery_path, model=model) as gallery:
             answers.append(gallery.identify(made.face(0, 1)))
-        assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(4,)]
+        assert made.sql(gallery_path, "SELECT count(*) FROM templates") == [(4 * 4,)]
     assert answers[0] == answers[2] != answers[1]
     assert answers[1].decision == "ada"
 
@@ -147,7 +147,7 @@ def test_a_template_of_a_face_that_was_replaced_meanwhile_is_not_kept(gallery, g
             return references @ probe
 
     gallery.identify(made.face(0, 1), method=Slow())
-    assert made.sql(gallery_path, "SELECT count(*) FROM template_sets") == [(1,)]
+    assert made.sql(gallery_path, "SELECT * FROM template_sets WHERE name LIKE 'slow%'") == []
 
 
 @pytest.mark.parametrize("how", ["subject", "face", "rename"])

@@ -71,9 +71,10 @@ def test_a_calibration_lets_it_name(gallery):
     assert gallery.identify(made.face(7), method=matcher).decision is None
 
 
-def test_a_wrong_calibration_names_no_stranger(gallery):
-    found = gallery.identify(made.face(7), method=relief(calibration={"scan-scan": (-9, 0.01)}))
-    assert found.candidates[0].score > found.threshold
+@pytest.mark.parametrize("strangers", [(-9, 0.01), (-30, 1), (-5, 0.1)])
+def test_the_gallerys_own_people_correct_a_wrong_calibration(gallery, strangers):
+    found = gallery.identify(made.face(7), method=relief(calibration={"scan-scan": strangers}))
+    assert found.threshold is not None
     assert found.decision is None
 
 

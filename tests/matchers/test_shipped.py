@@ -6,7 +6,6 @@ import pytest
 
 import scan3d
 from scan3d.matchers import invariants
-from scan3d.matchers.chi_square import deviations_below, sharpness_of
 from scan3d.matchers.references import FaceList
 from scan3d.matchers.registry import METHODS, method_for
 from scan3d.model.head_file import default_model
@@ -16,7 +15,7 @@ FOR_SCANS = [name for name in METHODS if name not in ("invariants", "shading", "
 
 
 def scores(method, probe, faces, subjects=None):
-    return evidence_for(method_for(method), probe, FaceList(faces, subjects)).scores
+    return evidence_for(method_for(method), [probe], FaceList(faces, subjects)).scores
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "embedding"])
@@ -61,14 +60,6 @@ def test_shading_tries_only_its_short_list(monkeypatch):
     listed = np.isfinite(of_few)
     assert listed.sum() == 2
     assert of_few[listed] == pytest.approx(of_all[listed], abs=0.01)
-
-
-def test_a_strangers_q_becomes_standard_normal():
-    rng = np.random.default_rng(0)
-    means = rng.uniform(0.2, 1, 60)
-    q = rng.normal(size=(50_000, 60)) ** 2 @ means / means.sum()
-    deviations = deviations_below(q, sharpness_of(means))
-    assert np.quantile(deviations, (0.5, 0.841, 0.99)) == pytest.approx((0, 1, 2.33), abs=0.06)
 
 
 def test_invariants_vanish_for_the_right_face_under_weak_perspective():

@@ -63,9 +63,11 @@ def test_a_model_is_checked_when_it_is_loaded(name, tmp_path):
         load_models(str(tmp_path / "m.npz"))
 
 
-@pytest.mark.parametrize("text", ["{", "[1]", '{"a": 1}', '{"a": [0, 0]}', '{"a": [NaN, 1]}'])
+@pytest.mark.parametrize(
+    "text", ["{", "[1]", '{"a": 1}', '{"a": [0, 0, 1, 1]}', '{"a": [NaN, 1, 1, 1]}']
+)
 def test_a_calibration_is_checked_when_it_is_loaded(text, tmp_path):
-    np.savez(tmp_path / "m.npz", calibration=text, **default_model().arrays())
+    np.savez(tmp_path / "m.npz", adjustments=text, **default_model().arrays())
     with pytest.raises(scan3d.ReadError, match=r"m\.npz: its calibration"):
         load_models(str(tmp_path / "m.npz"))
 

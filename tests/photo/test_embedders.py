@@ -17,9 +17,9 @@ from scan3d import Scan3dError
 from scan3d.evaluation.network_choice import load_embedder
 from scan3d.matchers.embedding import Embedding
 from scan3d.model.embedders import Embedder, fisher
-from scan3d.model.models import load_models
 from scan3d.model.network_files import DLIB_WEIGHTS
-from scan3d.scoring.calibration import strangers_of
+from scan3d.scoring.calibration import curve_of
+from scan3d.scoring.cohort import student_deviates
 
 CELLS = 28  # across the crop
 
@@ -128,9 +128,9 @@ def test_an_accepted_network_gives_strangers_low_scores(offset, tmp_path):
     embedder = load_embedder(saved(tmp_path / "a.onnx", recogniser(layer("Add", offset))))
     shots = [made.shot(person) for person in range(20, 30)]
     vectors = np.array([embedder.embed_picture(s.photo.pixels, s.landmarks) for s in shots])
-    strangers = strangers_of(Embedding(embedder), "photo-photo", load_models())
+    curve = curve_of(Embedding(embedder), "", "photo-photo")
     cosines = (vectors @ vectors.T)[np.triu_indices(len(shots), 1)]
-    assert (fisher(cosines).max() - strangers.mean) / strangers.spread < 3
+    assert student_deviates(curve.standardised(fisher(cosines), {}), np.empty(0), 0).max() < 2.5
 
 
 @pytest.mark.parametrize("hub", [False, True], ids=["folder", "Hugging Face"])
@@ -171,6 +171,7 @@ def test_a_replaced_network_leaves_no_old_vectors(tmp_path):
     def scores(gallery):
         return gallery.identify(made.portrait(2), method="embedding").candidates
 
+    count_of_vectors = "SELECT count(*) FROM template_sets WHERE name LIKE 'embedding%'"
     name = saved(tmp_path / "a.onnx", recogniser())
     other = saved(tmp_path / "b.onnx", recogniser(seed=1))
     with scan3d.Gallery(tmp_path / "fresh", embedding=other) as fresh:
@@ -184,14 +185,14 @@ def test_a_replaced_network_leaves_no_old_vectors(tmp_path):
     with scan3d.Gallery(tmp_path / "g", embedding=name) as reopened:
         assert scores(reopened) == wanted
     with closing(sqlite3.connect(tmp_path / "g")) as file:
-        assert file.execute("SELECT count(*) FROM templates").fetchone() == (1,)
+        assert file.execute(count_of_vectors).fetchone() == (1,)
 
 
 def test_the_embedding_matcher_conforms(tmp_path):
     scan3d.check_matcher("embedding", embedding=saved(tmp_path / "a.onnx", recogniser()))
 
 
-@pytest.mark.parametrize(("face", "runs"), [(made.face, 5), (made.portrait, 6)])
+@pytest.mark.parametrize(("face", "runs"), [(made.face, 6), (made.portrait, 6)])
 def test_no_picture_of_a_face_is_embedded_twice(face, runs):
     crops = []
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import made
 import numpy as np
@@ -6,6 +8,8 @@ from PIL import Image
 
 import scan3d
 from scan3d import NoFaceError, Photo
+from scan3d.core.pose import head_rotation
+from scan3d.photo.detector import is_profile
 from scan3d.photo.light import fit_light, harmonics
 from scan3d.photo.pipeline import align_found
 
@@ -190,3 +194,12 @@ def test_a_turned_photo_is_not_taken_for_another_person(yaw, tmp_path):
     assert not scan3d.reconstruct(front, turned, shading=False).metric
     with scan3d.Gallery(tmp_path / "g") as gallery:
         assert gallery.enroll("cy", front).new and gallery.enroll("cy", turned).new
+
+
+@pytest.mark.parametrize("roll", [0, 40, 180])
+@pytest.mark.parametrize(("yaw", "pitch"), [(0, 0), (0, 60), (0, -60), (35, 45), (85, 0), (-85, 9)])
+def test_only_a_head_that_is_turned_aside_is_taken_for_a_profile(yaw, pitch, roll):
+    eyes_nose_mouth = [(-32, 35, -35), (32, 35, -35), (0, 0, 0), (0, -35, -15)]
+    ears = [(-75, 15, -120), (75, 15, -120)]
+    points = np.array(eyes_nose_mouth + ears) @ head_rotation(yaw, pitch, roll).T
+    assert is_profile(SimpleNamespace(points=points[:, :2])) == (abs(yaw) > 70)

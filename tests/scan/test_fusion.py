@@ -67,3 +67,13 @@ def test_every_view_with_no_stated_unit_is_reported_as_guessed():
 
     fusion = scan3d.fuse([bare_cloud(yaw) for yaw in (0, 45, 85, 105)])
     assert fusion.guessed_units == dict.fromkeys(fusion.poses, "m")
+
+
+@pytest.mark.parametrize("sensor", ["phone", "time-of-flight"])
+def test_small_changes_of_expression_drop_no_view(sensor):
+    sittings = zip(("neutral", "happiness", "sadness", "open-mouth"), (0, 20, -20, 10))
+    scans = [
+        made.truth(0, sensor=sensor, expression=name, strength=0.4, yaw=yaw).scan
+        for name, yaw in sittings
+    ]
+    assert not scan3d.fuse(scans).dropped
