@@ -17,4 +17,4 @@ if __name__ == "__main__":
             if isinstance(face, scan3d.Scan3dError):
                 print(face)
             else:
-                print(f"{item}: {gallery.identify(face).decision or 'nobody'}")
+                print(f"{item}: {gallery.identify(face).verdict}")
