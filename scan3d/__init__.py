@@ -28,6 +28,8 @@ _HOMES = {
     "api.processing": "process process_all faces_in",
     "matchers.protocol": "Matcher",
     "api.results": "compare",
+    "api.registration": "register template change",
+    "api.cohorts": "cohort",
     "api.gallery": "Gallery",
     "api.modelling": "fuse reconstruct frontalize ExpressionClassifier",
     "api.studies": "evaluate train calibrate check_matcher",

@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from scan3d.core.errors import Scan3dError
-from scan3d.core.pose import transformed, unit
+from scan3d.analysis.change import mirror_difference
+from scan3d.analysis.landmarks import landmarked
+from scan3d.core.errors import NotComparableError, Scan3dError
+from scan3d.core.pose import unit
 from scan3d.features.base import BaseFace, Feature
 from scan3d.surface import cylinder
 from scan3d.surface.geodesics import Geodesics
-from scan3d.surface.icp import point_to_plane_icp
-from scan3d.surface.tree import build_tree
 
 DISTANCES = (
     "ex_r-ex_l",
@@ -30,10 +30,6 @@ ANGLES = ("g-n-prn", "prn-sn-ls", "n-sn-pg", "n-prn-pg")
 DETOUR = 2.0  # mm; a path through filled cells this near the shortest may be the shortest
 MEASURED_PATH = 0.8  # the share of such paths' cells, below which a geodesic is an estimate
 
-ASYMMETRY_RADIUS = 95.0  # mm from the nose tip; further out lie hair and ears
-LEAST_MIRRORED_CELLS = 500  # about a nose's worth
-MIRROR_STRIDE = 9  # one cell in so many is plenty for a rigid motion
-MIRROR_REACH = 4.0  # mm; the face frame is nearly the plane of symmetry already
 WHOLE_FACE = 0.7  # coverage, below which asymmetry is an estimate
 
 
@@ -60,13 +56,13 @@ class Measure(float):
 
 def distance(face: BaseFace, a: str, b: str) -> Measure:
     _check_measurable(face, a, b)
-    points = face.aligned.points
+    points = landmarked(face).points
     return Measure(float(np.linalg.norm(points[a] - points[b])), _any_estimated(face, a, b))
 
 
 def angle(face: BaseFace, a: str, corner: str, b: str) -> Measure:
     _check_measurable(face, a, corner, b)
-    points = face.aligned.points
+    points = landmarked(face).points
     cosine = unit(points[a] - points[corner]) @ unit(points[b] - points[corner])
     degrees = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
     return Measure(degrees, _any_estimated(face, a, corner, b))
@@ -77,7 +73,7 @@ def geodesic(face: BaseFace, a: str, b: str) -> Measure:
     straight = distance(face, a, b)
     solver = _geodesic_solver(face)
     vertices = solver.mesh.points
-    ends = face.aligned.points[a], face.aligned.points[b]
+    ends = [landmarked(face).points[name] for name in (a, b)]
     through_vertex = solver.distances(ends[0]) + solver.distances(ends[1])
     shortest = through_vertex.min()
     if not np.isfinite(shortest):
@@ -90,19 +86,14 @@ def geodesic(face: BaseFace, a: str, b: str) -> Measure:
 
 
 def asymmetry(face: BaseFace) -> Measure:
-    """The mean distance between the face and its best-fitting mirror image."""
-    aligned = face.aligned
-    points = cylinder.wrap(aligned.radius)[aligned.measured & aligned.measured[:, ::-1]]
-    points = points[np.linalg.norm(points, axis=1) < ASYMMETRY_RADIUS]
-    if len(points) < LEAST_MIRRORED_CELLS:
+    """The mean distance between the face and its mirror image."""
+    try:
+        mirrored = mirror_difference(face)
+    except NotComparableError:
         return Measure(np.nan, True)
-    mirrored = points * (-1, 1, 1)
-    registration = point_to_plane_icp(
-        mirrored[::MIRROR_STRIDE], None, build_tree(points), np.eye(4), MIRROR_REACH
-    )
-    placed = transformed(registration.transform, mirrored)
-    heights = cylinder.height_above(aligned.measured_radius, placed)
-    return Measure(float(np.nanmean(np.abs(heights))), aligned.quality.coverage < WHOLE_FACE)
+    known = np.isfinite(mirrored.distances)
+    mean = np.average(np.abs(mirrored.distances[known]), weights=mirrored.areas[known])
+    return Measure(mean, face.aligned.quality.coverage < WHOLE_FACE)
 
 
 def measurements(face: BaseFace) -> dict[str, Measure]:
@@ -128,11 +119,11 @@ def _check_measurable(face: BaseFace, *names: str) -> None:
         raise Scan3dError(
             f"{face.name}: a photo's shape is a guess and has no scale; measure a scan"
         )
-    known = face.aligned.points
+    known = landmarked(face).points
     for name in names:
         if not isinstance(name, str) or name not in known:
             raise Scan3dError(f"unknown landmark {name!r:.40}: use one of {', '.join(known)}")
 
 
 def _any_estimated(face: BaseFace, *names: str) -> bool:
-    return not face.aligned.estimated.isdisjoint(names)
+    return not landmarked(face).estimated.isdisjoint(names)

@@ -9,6 +9,7 @@ import numpy as np
 from scan3d.analysis import measurements
 from scan3d.analysis.expression import Expression, expression_of
 from scan3d.analysis.head import head_mesh
+from scan3d.analysis.landmarks import landmarked
 from scan3d.analysis.measurements import Measure
 from scan3d.core.arrays import Array
 from scan3d.core.capture import Capture
@@ -47,12 +48,12 @@ class Face(BaseFace):
     @property
     def landmarks(self) -> dict[str, Array]:
         """On the input's own axes and units; in a photo, pixels."""
-        return self.aligned.landmarks
+        return landmarked(self).landmarks
 
     @property
     def estimated(self) -> frozenset[str]:
         """The landmarks that the input does not show."""
-        return self.aligned.estimated
+        return landmarked(self).estimated
 
     @property
     def quality(self) -> Quality:

@@ -1,19 +1,23 @@
 """What a batch's workers do with one input. Each job sends back as little as it can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from scan3d.analysis.landmarks import landmarked, with_marked_points
 from scan3d.api.face import Face, packed_capture
 from scan3d.api.processing import faces_of, new_faces
 from scan3d.api.settings import Choice, searcher_for
+from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace, Recipe
+from scan3d.core.scan import unit_scale
 from scan3d.core.settings import Settings
 from scan3d.gallery.packing import kept_makers
 from scan3d.gallery.recipes import recipe_of
 from scan3d.io.inputs import Input
+from scan3d.io.landmark_sets import Specimen
 from scan3d.matchers.templates import prepare
 from scan3d.model.models import load_models
 from scan3d.scoring.pairs import prepare_face
@@ -76,6 +80,20 @@ def face_to_enrol(applicant: Applicant, settings: Settings) -> Face | int:
     for maker in kept_makers(face):
         prepare(maker, face, as_probe=False)
     return _without_surface(face)
+
+
+def landmarks(
+    item: Input, settings: Settings, marked: Mapping[str, Array] | None, *, every: bool
+) -> list[dict[str, Any]]:
+    """The fields of each face, with the points `marked` on the template or else the usual ones."""
+    found = faces_of(item, settings, every=every)
+    return [described(with_marked_points(f, marked) if marked else landmarked(f)) for f in found]
+
+
+def specimen(item: Input, fields: dict[str, Any]) -> Specimen:
+    """An input's entry in a file of many, from the fields that `described` gave."""
+    scale = None if fields["unit"] == "px" else unit_scale(fields["unit"])
+    return Specimen(item, fields["landmarks"], fields["estimated"], scale)
 
 
 def measured(item: Input, settings: Settings) -> dict[str, Any]:

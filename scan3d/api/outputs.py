@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from scan3d.analysis.landmarks import landmarked
 from scan3d.api.face import Face
 from scan3d.api.jobs import described
 from scan3d.api.processing import new_faces
@@ -35,8 +36,14 @@ OWNER = "source.txt"  # says which input a folder belongs to
 RESULT = "result.json"  # moved in last, so that it shows the folder to be whole
 LONGEST_STEM = 100  # characters; file systems allow a name 255 bytes
 SUFFIX_DIGITS = 8
+ON_MESH = (
+    "mesh.csv",
+    "mesh.pp",
+    "mesh.mrk.json",
+)  # the landmarks in the face frame, as the mesh is
 OTHERS = (
     "mesh.ply",
+    *ON_MESH,
     "landmarks.csv",
     "normal-map.png",
     "stages.png",
@@ -55,6 +62,14 @@ class Task:
         return self.item.written
 
 
+class Stems(NamedTuple):
+    """The names that an input's results may take."""
+
+    plain: str
+    suffixed: str  # which no other input has
+    is_shared: bool  # another input of the run has the same plain one
+
+
 def record_settings(out: Path, settings: Settings) -> None:
     """Write the settings that repeat a run, unless the file there says the same in its own way."""
     with suppress(OSError, ValueError, Scan3dError):
@@ -63,21 +78,35 @@ def record_settings(out: Path, settings: Settings) -> None:
     write_results(out, {SETTINGS: settings.to_toml().encode(errors="replace")})
 
 
-def plan_folders(items: Sequence[Input], out: Path) -> list[Task]:
-    """A folder for each input: its stem, with a suffix if another input has a claim to that."""
+def stems_of(items: Sequence[Input]) -> list[Stems]:
     stems = [item.stem.strip(". ")[:LONGEST_STEM] or "scan" for item in items]
     counts = Counter(stem.casefold() for stem in stems)
+    return [
+        Stems(
+            stem, f"{stem}-{owner_of(item)[:SUFFIX_DIGITS].decode()}", counts[stem.casefold()] > 1
+        )
+        for item, stem in zip(items, stems)
+    ]
+
+
+def owner_of(item: Input) -> bytes:
+    """What marks results as this input's, without giving its path away."""
+    return hashlib.sha256(bytes(item.path.absolute())).hexdigest().encode()
+
+
+def plan_folders(items: Sequence[Input], out: Path) -> list[Task]:
+    """A folder for each input: its stem, with a suffix if another input has a claim to that."""
     inputs_by_folder = defaultdict(list)
     for item in items:
         for path in map(Path.resolve, item.files()):
             inputs_by_folder[path.parent].append(path)
     tasks = []
-    for item, stem in zip(items, stems):
-        plain = out / stem
-        suffixed = out / f"{stem}-{_owner(item)[:SUFFIX_DIGITS].decode()}"
-        is_mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == _owner(item)
+    for item, stems in zip(items, stems_of(items)):
+        plain = out / stems.plain
+        suffixed = out / stems.suffixed
+        is_mine = (plain / OWNER).is_file() and (plain / OWNER).read_bytes() == owner_of(item)
         # The contact sheet and the settings lie beside the folders.
-        is_claimed = counts[stem.casefold()] > 1 or stem.endswith((".html", ".toml"))
+        is_claimed = stems.is_shared or stems.plain.endswith((".html", ".toml"))
         is_free = not (is_claimed or plain.exists() or suffixed.exists())
         folder = plain if is_mine or is_free else suffixed
         tasks.append(Task(item, folder, tuple(inputs_by_folder[folder.resolve()])))
@@ -139,7 +168,7 @@ def reviews_in(out: Path) -> Iterator[Review]:
 
 
 def _write(task: Task, source: Scan | Photo, face: Face, stamp: str) -> dict[str, Any]:
-    aligned = face.aligned
+    aligned = landmarked(face)
     stripes = face.stripes()
     result = {"path": task.item.written, **described(aligned)}
     result |= {"transform": face.transform.tolist(), "stamp": stamp}
@@ -149,9 +178,10 @@ def _write(task: Task, source: Scan | Photo, face: Face, stamp: str) -> dict[str
         "thumbnail.jpg": pictures.portrait(aligned, THUMBNAIL),
     }
     files = {
-        OWNER: _owner(task.item),
+        OWNER: owner_of(task.item),
         "mesh.ply": scan_files(Path("mesh.ply"), face.mesh)[Path("mesh.ply")],
         "landmarks.csv": landmark_bytes(Path("landmarks.csv"), face.landmarks, face.estimated),
+        **{name: landmark_bytes(Path(name), aligned.points, face.estimated) for name in ON_MESH},
         **{name: picture_bytes(Path(name), image) for name, image in images.items()},
         "stripes.json": json.dumps(stripes.as_dict()).encode(),
         RESULT: json.dumps(result, indent=1).encode(),
@@ -167,7 +197,3 @@ def _stored_result(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError, TypeError):
         return {}
     return result if all((folder / name).is_file() for name in OTHERS) else {}
-
-
-def _owner(item: Input) -> bytes:
-    return hashlib.sha256(bytes(item.path.absolute())).hexdigest().encode()

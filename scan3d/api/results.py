@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from scan3d.analysis import change
+from scan3d.analysis import grid_maps
+from scan3d.api import registration
 from scan3d.api.processing import faces_of
 from scan3d.api.settings import Config, searcher_for, settings_from
 from scan3d.api.sources import Source
 from scan3d.core.arrays import Array, one_thread
 from scan3d.core.errors import NotComparableError
+from scan3d.core.sizes import FIGURE_SIZE, NOTEBOOK_SIZE
 from scan3d.features.base import BaseFace
 from scan3d.matchers.references import FaceList
 from scan3d.scoring.answers import Identification, Verification
 from scan3d.scoring.search import fitness_as_reference
 from scan3d.view import live, notebook
-from scan3d.view.stages import comparison_picture
+from scan3d.view.figures import Figure
+from scan3d.view.stages import portraits_figure
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,26 @@ class Comparison(Verification):
 
     def distance_map(self) -> Array:
         """On the first scan's grid, the mm that it stands above the second, or NaN."""
-        return change.distance_map(*self._scans())
+        return grid_maps.distance_map(*self._scans())
 
     def angle_map(self) -> Array:
         """On the grid, the degrees between the two normal maps."""
-        return change.angle_map(*self._scans())
+        return grid_maps.angle_map(*self._scans())
+
+    def change(self, *, align_on: registration.Region | None = None) -> registration.Change:
+        """From the first scan to the second, as `scan3d.change` gives it."""
+        return registration.change(*self._scans(), align_on=align_on)
+
+    def figure(self, *, size: int = FIGURE_SIZE) -> Figure:
+        """Both faces and, for two scans with enough in common, their change."""
+        try:
+            return self.change().figure(size=size)
+        except NotComparableError:
+            return portraits_figure(*self.faces, size)
 
     def picture(self) -> Array:
-        """Both faces and their differences, as RGB bytes."""
-        return comparison_picture(*self.faces)
+        """That figure, as RGB bytes."""
+        return self.figure(size=NOTEBOOK_SIZE).pixels()
 
     def show(self) -> Any:
         """Turn the differences about in 3D. It needs the `view` extra."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from scan3d.analysis.landmarks import landmarked
 from scan3d.api.face import Face
 from scan3d.api.sources import Source, as_surface, load
 from scan3d.clean import smoothing, spikes
@@ -134,7 +135,7 @@ class Geodesics(geodesics.Geodesics):
 
     def __init__(self, mesh: Source, *, robust: bool = True) -> None:
         super().__init__(triangulate(mesh), robust=robust)
-        self._landmarks = mesh.aligned.points if isinstance(mesh, Face) else self.mesh.landmarks
+        self._landmarks = landmarked(mesh).points if isinstance(mesh, Face) else self.mesh.landmarks
 
     def distances(self, source: GeodesicSource) -> Array:
         """From a vertex number, a point or a named landmark, to every vertex; inf if not joined."""

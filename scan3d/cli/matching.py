@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import AllFaces, GalleryPath, Inputs, Method, Run, with_run
+from scan3d.cli.options import AlignOn, AllFaces, GalleryPath, Inputs, Method, Run, Size, with_run
 from scan3d.cli.output import Lines
-from scan3d.core.errors import Scan3dError
+from scan3d.core.errors import NotComparableError, Scan3dError
+from scan3d.core.sizes import FIGURE_SIZE
 from scan3d.scoring.answers import Identification, Verification, shown_score, shown_threshold
 
 if TYPE_CHECKING:
     from scan3d.api.gallery import Appearance
+    from scan3d.api.registration import Change
+    from scan3d.api.results import Comparison
+    from scan3d.core.arrays import Array
 
 app = typer.Typer()
-COMPARISON = "comparison.png"
 SAYS_NO = 1  # an exit status
 Together = Annotated[
     bool, Option("--together", help="All inputs are one person's visit, and get one answer.")
@@ -60,7 +63,7 @@ def identify(
                 fields = answers[0].as_dict() | probe.reading()
                 if all_faces:
                     fields["faces"] = [
-                        {"place": face.landmarks["prn"].tolist(), **answer.as_dict()}
+                        {"place": face.aligned.landmarks["prn"].tolist(), **answer.as_dict()}
                         for (face,), answer in zip(sources, answers)
                     ]
                 lines.ok(probe.heading, fields, " | ".join(map(_named, answers)))
@@ -113,15 +116,17 @@ def compare(
     a: Annotated[str, Argument(metavar="A")],
     b: Annotated[str, Argument(metavar="B")],
     out: Annotated[
-        Path | None, Option(help="A folder for the picture of where they differ.")
+        Path | None, Option(help="A folder for their picture, and for the meshes of their change.")
     ] = None,
     method: Method = None,
     far: VerifyFar = None,
+    align_on: AlignOn = None,
+    size: Size = FIGURE_SIZE,
 ) -> None:
-    """Score two scans or photos against each other."""
-    from scan3d.api import jobs, results
-    from scan3d.io.images import picture_bytes
-    from scan3d.io.writer import check_results, write_results
+    """Score two scans or photos against each other, and measure the change from scan A to B."""
+    from scan3d.api import jobs, registration_files, results
+    from scan3d.api.registration import region_mask
+    from scan3d.io.writer import check_results
     from scan3d.matchers.registry import method_name
 
     settings = run.settings(method=method, verify_far=far)
@@ -131,17 +136,31 @@ def compare(
     if len(items) != 2:
         raise Scan3dError(f"compare takes two inputs, not {len(items)}")
     if out:
-        check_results(out, [COMPARISON])
+        check_results(out, registration_files.COMPARISON_FILES)
+    region = region_mask(align_on)
     with lines.guarding(a, incomparable=True):
         found = results.compare(items[0], items[1], settings)
+        change, notes = _change(found, region)
         if out:
-            write_results(out, {COMPARISON: picture_bytes(Path(COMPARISON), found.picture())})
+            registration_files.write_comparison(out, found.faces, change, items[1].path, size)
         first, second = (face.aligned for face in found.faces)
         fields = {"other": b, **found.as_dict(), **jobs.reading(first)}
         fields |= {"other_unit": second.unit, "other_unit_guessed": second.unit_guessed}
-        fields["notes"] += [f"{b}: {note}" for note in second.notes]
-        lines.ok(a, fields, _answered(found))
+        fields["notes"] += [f"{b}: {note}" for note in second.notes] + notes
+        fields["change"] = change and change.as_dict()
+        lines.ok(a, fields, _answered(found) + (f"; change: {change}" if change else ""))
     lines.finish()
+
+
+def _change(found: "Comparison", region: "Array | None") -> "tuple[Change | None, list[str]]":
+    """The change, or a note of why two scans have none. With a region, it must be measured."""
+    try:
+        return found.change(align_on=region), []
+    except NotComparableError as error:
+        if region is not None:
+            raise
+        are_scans = all(face.metric for face in found.faces)
+        return None, [f"no change was measured: {error}"] if are_scans else []
 
 
 def _tracks(appearances: "list[Appearance]") -> tuple[dict[str, Any], str]:

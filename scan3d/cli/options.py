@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from scan3d.cli.output import Lines, announce_compiling, watched
 from scan3d.core.errors import Scan3dError
+from scan3d.core.sizes import FIGURE_SIZES
 from scan3d.io.reads import note_reads
 
 if TYPE_CHECKING:
@@ -38,6 +39,19 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the batch on this Dask scheduler.")
 ]
 LandmarksFile = Annotated[Path | None, Option(help="Landmarks to use in place of face finding.")]
+MarkedPoints = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own landmarks, marked on the mesh from `scan3d template`."),
+]
+AlignOn = Annotated[
+    str | None,
+    Option(
+        metavar="REGION,...", help="Align on these, such as forehead,nose, and on nothing else."
+    ),
+]
+Size = Annotated[
+    int, Option(min=FIGURE_SIZES[0], max=FIGURE_SIZES[1], help="The width of figures, in pixels.")
+]
 READ_OPTIONS = ("units", "scale", "camera", "image", "landmarks", "kind", "allow_outside")
 
 

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from scan3d.cli.options import AllFaces, Inputs, Run, with_run
+from scan3d.cli.options import AllFaces, Inputs, MarkedPoints, Run, with_run
 from scan3d.cli.output import Lines, say
-from scan3d.core.errors import Scan3dError
 
 app = typer.Typer()
 CONTACT_SHEET = "index.html"
@@ -55,34 +54,40 @@ def landmarks(
     run: Run,
     inputs: Inputs,
     all_faces: AllFaces = False,
+    points: MarkedPoints = None,
     out: Annotated[
         Path | None,
-        Option(help="Also write one input's to a .csv, .pp, .json, .fcsv, .ljson or .lm3 file."),
+        Option(
+            help="Also write them to a .csv or .tps file, or one input's to a .pp, .json, .fcsv, "
+            ".ljson or .lm3 file."
+        ),
     ] = None,
 ) -> None:
     """Place named landmarks, on the input's own axes and units."""
     from scan3d.api import jobs
+    from scan3d.api.registration import marked_points
+    from scan3d.io.landmark_sets import check_set_file, landmark_set_bytes
     from scan3d.io.landmarks import write_landmarks
-    from scan3d.io.writer import check_replaceable
+    from scan3d.io.writer import check_replaceable, write_files
 
-    settings = run.settings()
+    arguments = {"settings": run.settings(), "marked": marked_points(points), "every": all_faces}
     items = run.inputs(inputs)
     lines = Lines(run.as_json)
+    is_set = out is not None and (len(items) > 1 or out.suffix.lower() == ".tps")
     if out:
-        check_replaceable(out)
-        if len(items) > 1:
-            raise Scan3dError(
-                "--out takes one input's landmarks; use --json or process for several"
-            )
-    for item, faces in run.successes(jobs.faces, items, lines, settings=settings, every=all_faces):
-        found = [jobs.described(face.aligned) for face in faces]
-        largest = faces[0]
-        if out:
-            write_landmarks(out, largest.landmarks, estimated=largest.estimated, scan=item.path)
+        (check_set_file if is_set else check_replaceable)(out)
+    specimens = []
+    for item, found in run.successes(jobs.landmarks, items, lines, **arguments):
+        largest = jobs.specimen(item, found[0])
+        specimens.append(largest)
+        if out and not is_set:
+            write_landmarks(out, found[0]["landmarks"], estimated=largest.estimated, scan=item.path)
         text = " | ".join(map(_landmarks_text, found))
-        if not largest.unit_guessed:  # a guessed one is added to every kind of line
-            text += f" ({largest.unit})"
+        if not found[0]["unit_guessed"]:  # a guessed one is added to every kind of line
+            text += f" ({found[0]['unit']})"
         lines.ok(item.written, found[0] | ({"faces": found} if all_faces else {}), text)
+    if out and is_set and specimens:
+        write_files({out: landmark_set_bytes(out, specimens)})
     lines.finish()
 
 

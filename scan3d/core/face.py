@@ -62,7 +62,7 @@ class AlignedFace:
     radius: Array  # on the cylinder grid, NaN where there is no surface
     measured: Array  # on the grid; the other cells were filled or, for a photo, not seen
     texture: Array | None  # on the grid, uint8 RGB
-    points: dict[str, Array]  # landmarks in the face frame
+    points: dict[str, Array]  # the fitted head's landmarks, or the given ones, in the face frame
     estimated: frozenset[str]  # landmarks that were not seen
     transform: Array  # 4x4, from the input's axes and units to the face frame
     quality: Quality
@@ -75,6 +75,7 @@ class AlignedFace:
     portrait: Portrait | None = None  # the photo that the shape was guessed from
     picture: Portrait | None = None  # what a range camera saw of it, in colour or infrared
     notes: tuple[str, ...] = ()
+    given: frozenset[str] = frozenset()  # the landmarks that a user gave
     surface: Mesh | None = None  # at the scan's own resolution; a gallery does not keep it
     fit: HeadFit | None = None  # of which a gallery keeps only the pose and coefficients
 

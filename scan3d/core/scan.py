@@ -23,6 +23,11 @@ def unit_name(scale: float) -> str:
     return names.get(scale, f"{scale:.9g} mm")
 
 
+def unit_scale(name: str) -> float:
+    """The mm in a unit that `unit_name` named."""
+    return MILLIMETRES.get(name) or float(name.removesuffix(" mm"))
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """What the three kinds of scan share. Positions are on the input's own axes and units.

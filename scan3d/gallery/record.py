@@ -28,6 +28,7 @@ def pack(face: AlignedFace) -> Record:
         "unit_guessed": face.unit_guessed,
         "points": face.points,
         "estimated": sorted(face.estimated),
+        "given": sorted(face.given),
         "transform": face.transform,
         "viewpoint": face.viewpoint,
         "quality": asdict(face.quality),
@@ -56,6 +57,7 @@ def unpack(record: Record) -> AlignedFace:
         texture=None if record.texture is None else decode_picture(record.texture),
         points=named_points(details["points"]),
         estimated=frozenset(details["estimated"]),
+        given=frozenset(details.get("given", details["points"])),  # if unknown, none is moved
         transform=np.array(details["transform"]),
         quality=Quality(**details["quality"]),
         name=details["name"],

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ class Input:
     scale: float | None = None
     in_batch: bool = False  # it shares its options with other files, so some may not apply
     visit: str = ""  # inputs that share one are one person on one occasion
+    cells: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # of its manifest row
 
     def __str__(self) -> str:
         return self.written

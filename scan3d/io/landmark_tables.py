@@ -1,7 +1,7 @@
 """Landmarks in a CSV table, which may serve many scans."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -46,7 +46,9 @@ def names_its_scans(path: Path) -> bool:
     return any(row["path"] for _, row in rows or ())
 
 
-def table_rows(points: dict[str, list[float]], estimated: Container[str]) -> list[list[object]]:
+def table_rows(
+    points: Mapping[str, Sequence[float]], estimated: Container[str]
+) -> list[list[object]]:
     dimensions = min(map(len, points.values()), default=3)
     rows: list[list[object]] = [["name", *AXES[:dimensions], "estimated"]]
     for name, point in points.items():

@@ -43,12 +43,14 @@ def _fields(row: dict[str, str], line: int, folder: Path) -> dict[str, Any]:
     if not row["path"]:
         raise ReadError(f"line {line} has no path; fill it in or remove the row")
     fields: dict[str, Any] = {"written": row["path"]}
+    named = {name: unicodedata.normalize("NFC", cell) for name, cell in row.items() if name}
+    fields["cells"] = tuple(named.items())  # é has two spellings
     for name in FILE_FIELDS:
         if row.get(name):
             fields[name] = folder / row[name].replace("\\", "/")
     for name in LABEL_FIELDS:
         if name in row:
-            fields[name] = unicodedata.normalize("NFC", row[name])  # é has two spellings
+            fields[name] = named[name]
     for name in KEYWORD_FIELDS:
         if row.get(name):
             fields[name] = row[name].lower()

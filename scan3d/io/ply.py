@@ -4,6 +4,7 @@ Libraries drop strips and grids, or read lists a row at a time, so the format is
 """
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,14 @@ def read_ply(data: bytes, near: Neighbours) -> Scan:
 
 
 def ply_files(path: Path, scan: Cloud | Mesh) -> Files:
-    header = ["ply", "format binary_little_endian 1.0"]
+    return {path: ply_bytes(scan, {})}
+
+
+def ply_bytes(
+    scan: Cloud | Mesh, values: Mapping[str, Array], comments: Sequence[str] = ()
+) -> bytes:
+    """`values` are further properties (n,) of the vertices, as 32-bit floats or as bytes."""
+    header = ["ply", "format binary_little_endian 1.0", *(f"comment {text}" for text in comments)]
     if not scan.metric:
         header.append(f"comment {NOT_METRIC}")
 
@@ -75,6 +83,11 @@ def ply_files(path: Path, scan: Cloud | Mesh) -> Files:
     if scan.colours is not None:
         header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
         vertex_bytes = np.hstack([vertex_bytes, scan.colours])
+    for name, column in values.items():
+        kind = "float" if column.dtype.kind == "f" else "uchar"
+        header.append(f"property {kind} {name}")
+        column_bytes = column.astype("<" + TYPES[kind])[:, None].view(np.uint8)
+        vertex_bytes = np.hstack([vertex_bytes, column_bytes])
 
     faces = b""
     if isinstance(scan, Mesh):
@@ -82,7 +95,7 @@ def ply_files(path: Path, scan: Cloud | Mesh) -> Files:
         index_bytes = scan.triangles.astype("<i4").view(np.uint8)
         faces = np.insert(index_bytes, 0, values=3, axis=1).tobytes()  # each list's length first
     header.append("end_header\n")
-    return {path: "\n".join(header).encode() + vertex_bytes.tobytes() + faces}
+    return "\n".join(header).encode() + vertex_bytes.tobytes() + faces
 
 
 def _is_far_from_origin(points: Array) -> bool:

@@ -38,7 +38,7 @@ def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -
 
 def header_names(cells: list[str], required: Iterable[str]) -> list[str]:
     """The columns' names, if this row is a header with all those `required`; or else none."""
-    names = [_column_name(cell) for cell in cells]
+    names = [column_name(cell) for cell in cells]
     return names if set(names).issuperset(required) else []
 
 
@@ -52,7 +52,7 @@ def read_rows(text: str, required: set[str]) -> list[Row] | None:
     for line, cells in _split_rows(text, header.delimiter):
         if line <= header.line or not any(cells):
             continue
-        if [_column_name(cell) for cell in cells] == header.names:  # two tables were joined
+        if [column_name(cell) for cell in cells] == header.names:  # two tables were joined
             continue
         _check_cells(line, cells, header, required)
         row = dict.fromkeys(header.names, "")
@@ -101,7 +101,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     write_files({path: table_bytes([header, *rows])})
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     """`X (mm)` and `//x` are both `x`."""
     return re.sub(r"\s*[(\[].*|^[/#\s]+", "", cell.strip().lower(), flags=re.DOTALL)
 

@@ -114,8 +114,13 @@ def remove_results(folder: Path, names: Iterable[str]) -> None:
 
 def is_own(path: Path) -> bool:
     """Whether this is a file as `write_results` left it."""
-    ledger = _ledger(path.parent)
-    return bool(ledger) and path.is_file() and _entry(path.name, path.read_bytes()) in ledger
+    ledger = _ledger(path.parent) if path.is_file() else set()
+    return bool(ledger) and _entry(path.name, path.read_bytes()) in ledger
+
+
+def own_files(folder: Path) -> set[str]:
+    """The names of the files that `write_results` has ever written into a folder."""
+    return {entry.partition(b"  ")[2].decode(errors="replace") for entry in _ledger(folder)}
 
 
 def _stage(data: bytes, temporary: Path, target: Path, *, private: bool) -> None:

@@ -38,6 +38,7 @@ class FittedFace:
     landmarks: dict[str, Array]
     estimated: frozenset[str]  # the landmarks that the scan does not show
     ambiguity: float  # from 0 for features as clear as a face's usually are, to 1 for none
+    given: frozenset[str] = frozenset()  # the landmarks that a user gave
 
 
 def fit_candidate(

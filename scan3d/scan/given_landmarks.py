@@ -157,7 +157,16 @@ def _fit_closely(
     estimated = not_shown.difference(given) | in_gaps
     landmarks |= given
     return FittedFace(
-        candidate.scale, head, skin, tree, constraints, fit, landmarks, estimated, ambiguity=0.0
+        candidate.scale,
+        head,
+        skin,
+        tree,
+        constraints,
+        fit,
+        landmarks,
+        estimated,
+        ambiguity=0.0,
+        given=frozenset(given),
     )
 
 

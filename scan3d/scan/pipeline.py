@@ -61,6 +61,7 @@ def process_scan(scan: Scan, model: HeadModel, settings: Settings) -> AlignedFac
         viewpoint=surface.viewpoint,
         picture=picture and _kept_picture(picture, face, frame, model),
         notes=colour_faults,
+        given=face.given,
         surface=facing_outwards(surface),
         fit=fit,
     )

@@ -111,9 +111,7 @@ def point_to_plane_icp(
         if converged or step == steps or not robust_weights.any():
             break
 
-        update, motion = _gauss_newton_step(
-            moved, match_normals, residuals, robust_weights * weights
-        )
+        update, motion = rigid_step(moved, match_normals, residuals, robust_weights * weights)
         pose = update @ pose
 
         typical_residual = np.median(np.abs(residuals[robust_weights > 0]))
@@ -181,7 +179,7 @@ def point_to_plane_residuals(
     return residuals, weights, targets
 
 
-def _gauss_newton_step(
+def rigid_step(
     points: Array, normals: Array, residuals: Array, weights: Array
 ) -> tuple[Array, float]:
     """The 4x4 motion that lessens the residuals, and the most it moves a point along its normal.

@@ -18,6 +18,17 @@ def vertex_normals(vertices: Array, triangles: Array) -> Array:
     return unit(_area_vectors(vertices, np.ascontiguousarray(triangles, dtype=np.int32)))
 
 
+def triangle_normals(vertices: Array, triangles: Array) -> Array:
+    """Normals (m, 3), on the side from which the triangles run anticlockwise."""
+    return unit(triangle_area_vectors(vertices, triangles))
+
+
+def triangle_area_vectors(vertices: Array, triangles: Array) -> Array:
+    """Each triangle's normal (m, 3), as long as its area."""
+    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
+    return np.cross(b - a, c - a) / 2
+
+
 def grid_normals(points: Array) -> Array:
     """Normals (h, w, 3) of a grid seen from outside; NaN on its border and beside gaps."""
     return _grid_normals(np.ascontiguousarray(points, dtype=float))

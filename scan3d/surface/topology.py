@@ -72,6 +72,18 @@ def edges(triangles: Array) -> tuple[Array, Array]:
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], 1), numbers.reshape(-1, 3)
 
 
+def border_vertices(triangles: Array, vertex_count: int) -> Array:
+    """Which vertices (n,) lie on an edge that only one triangle has.
+
+    A closed fan names each neighbour twice, so their random tags cancel under exclusive or.
+    """
+    tags = np.random.default_rng(0).integers(2**62, size=vertex_count).take(triangles)
+    of_neighbours = tags ^ np.bitwise_xor.reduce(tags, axis=1, keepdims=True)
+    unpaired = np.zeros(vertex_count, np.int64)
+    np.bitwise_xor.at(unpaired, triangles.ravel(), of_neighbours.ravel())
+    return unpaired != 0
+
+
 def split_edges(triangles: Array, vertex_count: int) -> tuple[Array, Array]:
     """Four triangles for each one, and the ends (e, 2) of the edge under each new vertex."""
     ends, numbers = edges(triangles)

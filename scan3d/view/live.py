@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from scan3d.analysis.change import distance_map
+from scan3d.analysis.grid_maps import distance_map
+from scan3d.analysis.landmarks import landmarked
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError, require
 from scan3d.core.scan import Scan
@@ -20,7 +21,7 @@ from scan3d.surface import cylinder
 from scan3d.surface.conversions import to_pyvista
 from scan3d.surface.curvature import curvature
 from scan3d.view import pictures
-from scan3d.view.stages import MOST_DISTANCE
+from scan3d.view.maps import distance_scale
 
 USUAL_LAYERS = ("landmarks", "stripes", "curvature", "filled")
 DIFFERENCE_LAYERS = ("landmarks", "difference")
@@ -65,8 +66,9 @@ def face_plotter(face: BaseFace, layers: Sequence[str], other: BaseFace | None =
         mesh = cylinder.grid_mesh(aligned.radius, _colours(face, layer, other))
         plotter.add_mesh(to_pyvista(mesh), scalars="colours", rgb=True, smooth_shading=True)
         if layer == "landmarks":
-            for name, point in aligned.points.items():
-                colour = pictures.ESTIMATED if name in aligned.estimated else pictures.MEASURED
+            marked = landmarked(face)
+            for name, point in marked.points.items():
+                colour = pictures.ESTIMATED if name in marked.estimated else pictures.MEASURED
                 plotter.add_mesh(pyvista.Sphere(center=point, **MARKER), color=colour)
         plotter.add_text(layer, font_size=10)
         plotter.camera_position = CAMERA
@@ -116,7 +118,8 @@ def _colours(face: BaseFace, layer: str, other: BaseFace | None) -> Array:
     if layer == "texture" and aligned.texture is not None:
         return aligned.texture
     if layer == "difference" and other is not None:
-        return pictures.heat(distance_map(face, other), MOST_DISTANCE, signed=True)
+        distances = distance_map(face, other)
+        return distance_scale(distances).colours(distances)
     raise Scan3dError(
         f"this face has no layer {layer!r}: the layers are {', '.join(LAYERS)}; "
         "the last two need colours, or a second face"

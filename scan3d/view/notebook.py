@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from scan3d.analysis.landmarks import landmarked
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
@@ -43,7 +44,7 @@ def input_png(source: Scan | Photo) -> bytes:
 
 def face_png(face: BaseFace) -> bytes:
     panels = {
-        "landmarks": pictures.portrait(face.aligned),
+        "landmarks": pictures.portrait(landmarked(face)),
         "normal map": pictures.boxed(pictures.normal_colours(normal_map(face))),
     }
     return pictures.encoded(pictures.sheet(panels))

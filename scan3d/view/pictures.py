@@ -46,9 +46,6 @@ SIDE_IN_DOT_RADII = 112  # a landmark's dot is about 5 pixels wide at the usual 
 FONT_SCALE = 0.45  # letters about 10 pixels high
 CAPTION_HEIGHT = 24  # pixels
 CAPTION_ORIGIN = (8, 17)  # pixels from a tile's top left to its caption's bottom left
-BAR_HEIGHT = 10  # pixels, of the colour bar
-BAR_FOOT = 6  # pixels under it
-BAR_MARGIN = 70  # pixels at each end of it, for a label
 
 
 def shaded(
@@ -58,15 +55,15 @@ def shaded(
     raster = rasterise(pixels, depth, mesh.triangles, (side, side))
     normals = unit(raster.interpolate(vertex_normals(mesh.points, mesh.triangles)))
     if colours is None:
-        image = _lit(CLAY, normals @ LAMP, CLAY_AMBIENT)
+        image = lit(CLAY, normals @ LAMP, CLAY_AMBIENT)
     else:
-        image = _lit(raster.interpolate(colours), normals @ LAMP, COLOUR_AMBIENT)
+        image = lit(raster.interpolate(colours), normals @ LAMP, COLOUR_AMBIENT)
     return np.where(raster.seen[..., None], image, PAPER).astype(np.uint8)
 
 
 def face_picture(mesh: Mesh, colours: Array | None = None, side: int = SIDE) -> Array:
     """A mesh in the face frame, from the front."""
-    pixels = _orthographic(mesh.points, FACE_WIDTH, side)
+    pixels = orthographic(mesh.points, FACE_WIDTH, side)
     return shaded(mesh, pixels, -mesh.points[:, 2], colours, side)
 
 
@@ -83,7 +80,7 @@ def portrait(face: AlignedFace, side: int = SIDE, *, landmarks: bool = True) -> 
         mesh = face.surface or cylinder.grid_mesh(face.measured_radius)
         image = face_picture(mesh.moved(turn), side=side)
         pixels = {
-            name: _orthographic(transformed(turn, point), FACE_WIDTH, side)
+            name: orthographic(transformed(turn, point), FACE_WIDTH, side)
             for name, point in face.points.items()
         }
     else:
@@ -102,7 +99,7 @@ def input_picture(scan: Scan | Photo, side: int = SIDE, *, towards: Array | None
         return boxed(scan.pixels, side)
     if isinstance(scan, RangeImage):
         lamp = LAMP * (1, -1, -1)  # on the camera's axes
-        image = _lit(CLAY, grid_normals(scan.points) @ lamp, CLAY_AMBIENT)
+        image = lit(CLAY, grid_normals(scan.points) @ lamp, CLAY_AMBIENT)
         return boxed(np.nan_to_num(image, nan=PAPER).astype(np.uint8), side)
 
     samples = strided(as_cloud(scan).points, FRAME_SAMPLES)
@@ -113,7 +110,7 @@ def input_picture(scan: Scan | Photo, side: int = SIDE, *, towards: Array | None
     width = FRAME_MARGIN * (high - low)[:2].max() or 1.0
     mesh = _drawable_mesh(scan, width / CLOUD_VOXELS)
     mesh = Mesh(mesh.points @ rotation.T - (low + high) / 2, mesh.triangles)
-    return shaded(mesh, _orthographic(mesh.points, width, side), -mesh.points[:, 2], side=side)
+    return shaded(mesh, orthographic(mesh.points, width, side), -mesh.points[:, 2], side=side)
 
 
 def normal_colours(normals: Array) -> Array:
@@ -139,20 +136,6 @@ def stripe_colours(distance: Array, width: float) -> Array:
 def filled_colours(face: AlignedFace) -> Array:
     """Colours on the grid: clay where the face was measured, and magenta where it was not."""
     return np.where(face.measured[..., None], CLAY, FILLED).astype(np.uint8)
-
-
-def with_scale(image: Array, top: float, unit_name: str, *, signed: bool = False) -> Array:
-    """The picture with the colour bar of `heat` along its foot."""
-    image = image.copy()
-    bottom = -top if signed else 0
-    left = BAR_MARGIN
-    right = image.shape[1] - BAR_MARGIN
-    baseline = len(image) - BAR_FOOT
-    bar = heat(np.linspace(bottom, top, right - left), top, signed=signed)
-    image[baseline - BAR_HEIGHT : baseline, left:right] = bar
-    _write(image, f"{bottom:g}", (left - 30, baseline))  # room for a short number
-    _write(image, f"{top:g} {unit_name}", (right + 4, baseline))
-    return image
 
 
 def boxed(image: Array, side: int = SIDE) -> Array:
@@ -187,6 +170,16 @@ def encoded(image: Array, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, bgr)[1].tobytes()
 
 
+def orthographic(points: Array, width: float, side: int) -> Array:
+    """Pixels (..., 2) of points (..., 3), in a view down z that is `width` wide about 0."""
+    return (points[..., :2] * (1, -1) / width + 0.5) * side
+
+
+def lit(colours: Array, cosines: Array, ambient: float) -> Array:
+    """Two-sided Lambertian shading, from the cosines (h, w) between the normals and the lamp."""
+    return colours * (ambient + (1 - ambient) * np.abs(cosines))[..., None]
+
+
 def _turn_to_sensor(face: AlignedFace) -> Array:
     """The 4x4 motion from the face frame to the view: the front, or the side that was scanned."""
     x, _, z = (0, 0, 1) if face.viewpoint is None else face.viewpoint
@@ -202,16 +195,6 @@ def _drawable_mesh(scan: Scan, voxel_size: float) -> Mesh:
     if len(points) < 3:
         return Mesh(points, np.empty((0, 3), int))
     return triangulate(Cloud(points))
-
-
-def _orthographic(points: Array, width: float, side: int) -> Array:
-    """Pixels (..., 2) of points (..., 3), in a view down z that is `width` wide about 0."""
-    return (points[..., :2] * (1, -1) / width + 0.5) * side
-
-
-def _lit(colours: Array, cosines: Array, ambient: float) -> Array:
-    """Two-sided Lambertian shading, from the cosines (h, w) between the normals and the lamp."""
-    return colours * (ambient + (1 - ambient) * np.abs(cosines))[..., None]
 
 
 def _blank(side: int) -> Array:

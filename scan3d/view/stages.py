@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scan3d.analysis.change import angle_map, distance_map
+from scan3d.analysis.landmarks import landmarked
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Mesh, Scan
@@ -15,16 +15,14 @@ from scan3d.matchers.references import References
 from scan3d.matchers.shading import camera_and_light
 from scan3d.photo.render import render
 from scan3d.view import pictures
+from scan3d.view.figures import Figure, Row, Tile, file_titles, tile_pixels
 
-# The ends of the colour scales: about what two people differ by.
-MOST_DISTANCE = 5  # mm
-MOST_ANGLE = 30  # degrees
 CASE_SIDE = 160  # pixels
 BLANK = 235  # grey level
 
 
 def stages_picture(source: Scan | Photo, face: BaseFace, stripes: Stripes) -> Array:
-    aligned = face.aligned
+    aligned = landmarked(face)
     head = Mesh(head_vertices(face), face.models.head.triangles)
     landmarks_caption = "cleaned, with landmarks" if face.metric else "landmarks"
     filled_caption = "filled holes" if face.metric else "not seen"
@@ -43,18 +41,19 @@ def stages_picture(source: Scan | Photo, face: BaseFace, stripes: Stripes) -> Ar
     return pictures.sheet(panels, 4)
 
 
-def comparison_picture(first: BaseFace, second: BaseFace) -> Array:
-    panels = {
-        "first": pictures.portrait(first.aligned, landmarks=False),
-        "second": pictures.portrait(second.aligned, landmarks=False),
-    }
-    if first.metric and second.metric:
-        panels |= _differences(first, second)
-    elif first.metric:
-        panels |= _posed_as_photo(first, second)
-    elif second.metric:
-        panels |= _posed_as_photo(second, first)
-    return pictures.sheet(panels)
+def portraits_figure(first: BaseFace, second: BaseFace, size: int) -> Figure:
+    """Two faces that have no change to map. A scan is also shown as the other's photo would."""
+    faces = first, second
+    drawings = {}
+    if first.metric != second.metric:
+        drawings = _posed_as_photo(*sorted(faces, key=lambda face: not face.metric))
+    side = tile_pixels(size, len(faces) + len(drawings))
+    tiles = [
+        Tile(title, pictures.portrait(face.aligned, side, landmarks=False))
+        for face, title in zip(faces, file_titles(first.name, second.name))
+    ]
+    tiles += [Tile(title, pictures.boxed(image, side)) for title, image in drawings.items()]
+    return Figure([Row(tiles)], size)
 
 
 def case_picture(
@@ -73,23 +72,12 @@ def case_picture(
     return pictures.sheet(panels)
 
 
-def _differences(first: BaseFace, second: BaseFace) -> dict[str, Array]:
-    def scaled(values: Array, top: float, unit: str, *, signed: bool) -> Array:
-        image = pictures.painted(first.aligned, pictures.heat(values, top, signed=signed))
-        return pictures.with_scale(image, top, unit, signed=signed)
-
-    return {
-        "first above second": scaled(distance_map(first, second), MOST_DISTANCE, "mm", signed=True),
-        "angle between normals": scaled(angle_map(first, second), MOST_ANGLE, "deg", signed=False),
-    }
-
-
 def _posed_as_photo(scan: BaseFace, photo: BaseFace) -> dict[str, Array]:
     view, light = camera_and_light(photo, scan)
     lit = render(scan.aligned, view, light)
-    panels = {"the scan, posed and lit as the photo": pictures.boxed(lit)}
+    panels = {"the scan, posed and lit": lit}
     if scan.has_colour:
-        panels["its texture, so posed"] = pictures.boxed(render(scan.aligned, view))
+        panels["its texture, so posed"] = render(scan.aligned, view)
     return panels
 
 

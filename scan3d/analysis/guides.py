@@ -1,0 +1,108 @@
+"""What guides a registration besides shape: the landmarks that a user gave, and colour."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from scan3d.core.arrays import Array
+from scan3d.core.photo import Portrait, View
+from scan3d.core.pose import transformed, unit
+from scan3d.core.scan import Mesh
+from scan3d.features.base import BaseFace
+from scan3d.features.head import head_parameters
+from scan3d.model.anatomy import template_landmarks
+from scan3d.model.anchors import mesh_anchors
+from scan3d.model.template import face_template
+from scan3d.photo.detector import PRESENT, refine_mesh, square_around
+from scan3d.photo.networks import Pyramid
+from scan3d.photo.projection import Y_DOWN, incidence_cosines
+from scan3d.surface.normals import vertex_normals
+from scan3d.surface.raster import rasterise
+
+# The landmarks that colour shows better than shape does, as means of MediaPipe's points.
+IN_COLOUR = {
+    "en_r": [133],
+    "en_l": [362],
+    "ex_r": [33],
+    "ex_l": [263],
+    "pu_r": [144, 153, 158, 160],  # on the lids, so that the gaze does not count
+    "pu_l": [373, 380, 385, 387],
+    "ch_r": [61],
+    "ch_l": [291],
+    "ls": [0],
+    "sto": [13],
+    "li": [17],
+}
+FRONT_SIDE = 320  # pixels of a coloured mesh's picture: more than the network takes in
+FRONT_VIEW = View(np.eye(4), scale=FRONT_SIDE / 240, nearness=0, centre=(FRONT_SIDE - 1) / 2)
+LEAST_INCIDENCE = 0.2  # cosine; the network guesses what is turned further away
+FURTHEST = 10.0  # mm from where shape puts a landmark, past which colour is not believed
+
+# The variances of a guide's error, over that of where shape alone puts a place.
+COLOUR_VARIANCE = 0.15
+GIVEN_VARIANCE = 0.05
+WARP_WIDTH = 9.0  # mm over which a guide moves its surroundings
+
+
+def guiding_warp(face: BaseFace, scan: Mesh, points: Array) -> Array:
+    """Offsets (n, 3) that take the template, now at `points`, towards the face's guides.
+
+    They are the mean of a Gaussian process, with a Gaussian kernel k on the template:
+
+        offsets = k(vertices, guides) (k(guides, guides) + diag(variances))⁻¹ shifts
+    """
+    template = face_template()
+    places = template_landmarks()
+    landmarks = template.carried(places, points)
+    given = face.aligned.given
+    shifts = _shifts_in_colour(face, scan, points, landmarks)
+    shifts |= {name: face.aligned.points[name] - landmarks[name] for name in sorted(given)}
+    if not shifts:
+        return np.zeros_like(points)
+    guides = np.array([places[name] for name in shifts])
+    variances = [GIVEN_VARIANCE if name in given else COLOUR_VARIANCE for name in shifts]
+    weights = np.linalg.solve(_kernel(guides, guides) + np.diag(variances), [*shifts.values()])
+    return _kernel(template.points, guides) @ weights
+
+
+def _kernel(a: Array, b: Array) -> Array:
+    return np.exp(-cdist(a, b, "sqeuclidean") / (2 * WARP_WIDTH**2))
+
+
+def _shifts_in_colour(
+    face: BaseFace, scan: Mesh, points: Array, landmarks: dict[str, Array]
+) -> dict[str, Array]:
+    """From each of the `landmarks` that a picture shows to where it shows it, across the view."""
+    portrait = face.aligned.picture or _front_portrait(face, scan)
+    if portrait is None or not len(portrait.mesh):
+        return {}
+    template = face_template()
+    view = portrait.view
+    normals = template.carried(template_landmarks(), vertex_normals(points, template.triangles))
+    shifts = {}
+    for name, numbers in IN_COLOUR.items():
+        point = landmarks[name]
+        in_pixels = portrait.mesh[numbers].mean(0) - view.project(point)
+        shift = in_pixels * Y_DOWN / view.scale @ view.pose[:2, :3]
+        is_shown = incidence_cosines(view, point, unit(normals[name])) > LEAST_INCIDENCE
+        if is_shown and np.linalg.norm(shift) < FURTHEST:
+            shifts[name] = shift
+    return shifts
+
+
+def _front_portrait(face: BaseFace, scan: Mesh) -> Portrait | None:
+    """A coloured scan as seen from the front, if the network finds the face in that."""
+    if not face.has_colour:
+        return None
+    pixels = FRONT_VIEW.project(scan.points)
+    raster = rasterise(pixels, -scan.points[:, 2], scan.triangles, (FRONT_SIDE, FRONT_SIDE))
+    picture = raster.colours(scan)
+    assert picture is not None
+    pose, coefficients = head_parameters(face)
+    anchors, _ = mesh_anchors(face.models.head)
+    expected = FRONT_VIEW.project(transformed(pose, anchors.at(coefficients)))
+    _, mesh, presence = refine_mesh(Pyramid(picture), square_around(expected))
+    if presence < PRESENT:
+        return None
+    return replace(Portrait.of_drawing(picture, FRONT_VIEW), mesh=mesh)
