@@ -135,6 +135,7 @@ def _mirror_image(overlay: Overlay) -> Overlay:
         points=template.mirrored(overlay.points),
         measured=overlay.measured[template.twins],
         spanning=overlay.spanning[template.twins],
+        elastic=template.mirrored(overlay.elastic),
         scan=Surface(reflected),
     )
 

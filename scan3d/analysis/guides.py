@@ -1,6 +1,7 @@
-"""What guides a registration besides shape: the landmarks that a user gave, and colour."""
+"""What guides a registration besides nearest points: the fit, colour and given landmarks."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -20,6 +21,8 @@ from scan3d.photo.projection import Y_DOWN, incidence_cosines
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.raster import rasterise
 
+# Corners, which the template would slide past. The fit has them from the landmark regressor.
+IN_FIT = ("en_r", "en_l", "ex_r", "ex_l", "ch_r", "ch_l")
 # The landmarks that colour shows better than shape does, as means of MediaPipe's points.
 IN_COLOUR = {
     "en_r": [133],
@@ -40,30 +43,44 @@ LEAST_INCIDENCE = 0.2  # cosine; the network guesses what is turned further away
 FURTHEST = 10.0  # mm from where shape puts a landmark, past which colour is not believed
 
 # The variances of a guide's error, over that of where shape alone puts a place.
+FIT_VARIANCE = 0.3
 COLOUR_VARIANCE = 0.15
 GIVEN_VARIANCE = 0.05
 WARP_WIDTH = 9.0  # mm over which a guide moves its surroundings
 
 
-def guiding_warp(face: BaseFace, scan: Mesh, points: Array) -> Array:
-    """Offsets (n, 3) that take the template, now at `points`, towards the face's guides.
+class Guide(NamedTuple):
+    """Where one of the template's landmarks should lie."""
+
+    place: Array  # (3,) in the face frame
+    variance: float
+
+
+def guides_of(face: BaseFace, scan: Mesh, start: Array) -> dict[str, Guide]:
+    """The surest guide for each landmark that has one. `start` is the template on the head."""
+    on_head = face_template().carried(template_landmarks(), start)
+    guides = {name: Guide(on_head[name], FIT_VARIANCE) for name in IN_FIT}
+    for name, shift in _shifts_in_colour(face, scan, start, on_head).items():
+        guides[name] = Guide(on_head[name] + shift, COLOUR_VARIANCE)
+    for name in sorted(face.aligned.given & on_head.keys()):
+        guides[name] = Guide(face.aligned.points[name], GIVEN_VARIANCE)
+    return guides
+
+
+def guiding_warp(guides: dict[str, Guide], points: Array) -> Array:
+    """Offsets (n, 3) that take the template, now at `points`, towards its guides.
 
     They are the mean of a Gaussian process, with a Gaussian kernel k on the template:
 
         offsets = k(vertices, guides) (k(guides, guides) + diag(variances))⁻¹ shifts
     """
     template = face_template()
-    places = template_landmarks()
-    landmarks = template.carried(places, points)
-    given = face.aligned.given
-    shifts = _shifts_in_colour(face, scan, points, landmarks)
-    shifts |= {name: face.aligned.points[name] - landmarks[name] for name in sorted(given)}
-    if not shifts:
-        return np.zeros_like(points)
-    guides = np.array([places[name] for name in shifts])
-    variances = [GIVEN_VARIANCE if name in given else COLOUR_VARIANCE for name in shifts]
-    weights = np.linalg.solve(_kernel(guides, guides) + np.diag(variances), [*shifts.values()])
-    return _kernel(template.points, guides) @ weights
+    marked = {name: template_landmarks()[name] for name in guides}
+    landmarks = template.carried(marked, points)
+    shifts = [guide.place - landmarks[name] for name, guide in guides.items()]
+    sites = np.array([*marked.values()])
+    covariance = _kernel(sites, sites) + np.diag([guide.variance for guide in guides.values()])
+    return _kernel(template.points, sites) @ np.linalg.solve(covariance, shifts)
 
 
 def _kernel(a: Array, b: Array) -> Array:

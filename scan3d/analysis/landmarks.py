@@ -38,7 +38,7 @@ def landmarked(face: BaseFace) -> AlignedFace:
 def with_marked_points(face: BaseFace, marked: Mapping[str, Array]) -> AlignedFace:
     """The face with points that were marked on the template, in place of its landmarks."""
     overlay = overlay_of(face)
-    carried = np.array([*face_template().carried(marked, overlay.points).values()])
+    carried = np.array([*face_template().carried(marked, overlay.elastic).values()])
     matches = overlay.scan.closest(carried, SEEN_WITHIN)
     points = np.where(matches.inside[:, None], matches.points, carried)
     in_gaps = [name for name, gap in zip(marked, matches.distances) if not np.isfinite(gap)]

@@ -10,14 +10,24 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from scan3d.analysis.design import SMALLEST_GROUP, Design, person_means, within_people
 from scan3d.analysis.shapes import USUALLY_MEASURED, Shapes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.model.template import face_template
+from scan3d.surface.sampling import voxels
 
 SIGNIFICANT = 0.05
+SURROUNDINGS = 14.0  # mm, of a Gaussian that is applied twice
+
+# The channels that are tested at each vertex.
+HEIGHT = 2
+RELIEF = 3
+COORDINATES = slice(0, 3)
+LOCAL = slice(HEIGHT, RELIEF + 1)
+
 BATCH_TERMS = 64  # permutations times terms in one product, which so reads the data less often
 SINGULAR = 1e-3  # of a standardised term's sum of squares; with less left, others explain it
 LEAST_SQUARES = 1e-6  # mm²; keeps the copies of one scan from dividing by 0
@@ -29,8 +39,8 @@ LEAST_FREEDOM = 2  # degrees, at a vertex that is tested
 class Outcome:
     p: float  # for the whole face
     explained: float  # the share of the variance in shape that is left after adjusting
-    effects: Array  # (q, n, 3) mm: each group less the first, or for one unit of the trend
-    corrected: Array  # (n,) p of each vertex's effect along its normal; NaN if it is not tested
+    effects: Array  # (q, n) mm outwards: each group less the first, or for one unit of the trend
+    corrected: Array  # (n,) each vertex's p; NaN if it is not tested
     size_effects: Array  # (q,) mm
     size_p: float
     permutations: int
@@ -49,38 +59,35 @@ class _Rows(NamedTuple):
 def permutation_test(shapes: Shapes, design: Design, permutations: int) -> Outcome:
     """The whole-face p joins two statistics by the lesser of their p (Tippett), itself permuted.
 
-    Goodall's F over all coordinates sees a broad difference, and the greatest F of any vertex
-    along its normal sees a local one.
+    Goodall's F over all coordinates sees a broad difference. The greatest F of any vertex's height
+    or relief sees a local one.
     """
-    rows = _rows(shapes.offsets[design.used], shapes.measured[design.used], design)
-    tested = _testable(shapes.measured[design.used], design) & (rows.freedom >= LEAST_FREEDOM)
+    measured = shapes.measured[design.used]
+    rows = _rows(_channels(shapes)[design.used], measured, design)
+    tested = _testable(measured, design) & (rows.freedom >= LEAST_FREEDOM)
     if not tested.any():
         raise Scan3dError("no part of the face was measured on enough people of every group")
     areas = face_template().areas * tested
-    count = design.tested.shape[1]
 
     broad: list[Array] = []
     local: list[Array] = []
-    for effect, error in _sums_of_squares(rows, count, permutations, _local_axes(shapes.normals)):
-        broad.append(effect.sum(1) @ areas / (error.sum(1) @ areas))
-        f_maps = tested * rows.freedom * effect[:, 0] / error[:, 0]
+    for effect, error in _sums_of_squares(rows, design, permutations):
+        broad.append(effect[:, COORDINATES].sum(1) @ areas / (error[:, COORDINATES].sum(1) @ areas))
+        f_maps = tested * rows.freedom * (effect[:, LOCAL] / error[:, LOCAL]).max(1)
         if not local:
             observed = f_maps[0]
         local.append(f_maps.max(1))
     broad_f, local_f = np.concatenate(broad), np.concatenate(local)
     least_p = np.minimum(_p_values(broad_f, broad_f), _p_values(local_f, local_f))
-
-    sizes = _rows(shapes.sizes[design.used, None, None], np.ones((design.used.sum(), 1)), design)
-    size_sums = _sums_of_squares(sizes, count, permutations, np.ones((1, 1, 1)))
-    size_f = np.concatenate([(effect / error).ravel() for effect, error in size_sums])
+    size_effects, size_p = _size_test(shapes, design, permutations)
 
     return Outcome(
         p=float(np.mean(least_p <= least_p[0])),
         explained=float(broad_f[0] / (1 + broad_f[0])),
-        effects=np.where(tested[:, None], _effects(rows, design), np.nan),
+        effects=np.where(tested, _effects(rows, design)[..., HEIGHT], np.nan),
         corrected=np.where(tested, _p_values(observed, local_f), np.nan),
-        size_effects=_effects(sizes, design)[:, 0, 0],
-        size_p=float(_p_values(size_f[:1], size_f)[0]),
+        size_effects=size_effects,
+        size_p=size_p,
         permutations=permutations,
     )
 
@@ -90,6 +97,39 @@ def effect_names(design: Design) -> list[str]:
     if not design.groups:
         return [f"trend with {design.by}"]
     return [f"{group} − {design.groups[0]}" for group in design.groups[1:]]
+
+
+def _channels(shapes: Shapes) -> Array:
+    """At each vertex of each face (faces, n, 4): its offset along two tangents, height and relief.
+
+    Relief is the height above that of the surroundings. People differ far less in it than in how
+    full their faces are, so it shows a local difference in a small cohort.
+    """
+    tangents = np.linalg.svd(shapes.normals[:, None]).Vh[:, 1:]
+    channels = np.empty((*shapes.measured.shape, 4), np.float32)
+    np.einsum("fnj,nkj->fnk", shapes.offsets, tangents, out=channels[..., :HEIGHT])
+    channels[..., HEIGHT] = shapes.heights
+    channels[..., RELIEF] = shapes.measured * (shapes.heights - _surroundings(shapes))
+    return channels
+
+
+def _surroundings(shapes: Shapes) -> Array:
+    """The mean height (faces, n) of what was measured around each vertex, by way of a few sites."""
+    template = face_template()
+    sites, _ = voxels(template.points, SURROUNDINGS)
+    kernel = np.exp(-cdist(template.points, sites, "sqeuclidean") / (2 * SURROUNDINGS**2))
+    gather = (template.areas[:, None] * kernel).astype(np.float32)
+    spread = kernel.T.astype(np.float32)
+    return shapes.heights @ gather @ spread / (shapes.measured @ gather @ spread).clip(1e-9)
+
+
+def _size_test(shapes: Shapes, design: Design, permutations: int) -> tuple[Array, float]:
+    """The effects (q,) on size, and their p."""
+    sizes = shapes.sizes[design.used, None, None]
+    rows = _rows(sizes, np.ones((len(sizes), 1)), design)
+    sums = _sums_of_squares(rows, design, permutations)
+    f = np.concatenate([(effect / error).ravel() for effect, error in sums])
+    return _effects(rows, design)[:, 0, 0], float(_p_values(f[:1], f)[0])
 
 
 def _rows(values: Array, measured: Array, design: Design) -> _Rows:
@@ -124,11 +164,6 @@ def _testable(measured: Array, design: Design) -> Array:
     return (measured.mean(0) >= USUALLY_MEASURED) & (np.min(counts, 0) >= SMALLEST_GROUP)
 
 
-def _local_axes(normals: Array) -> Array:
-    """For each vertex, rows (n, 3, 3) of unit vectors: its normal, of either sign, and tangents."""
-    return np.linalg.svd(normals[:, None]).Vh
-
-
 def _coefficients(terms: Array, rows: _Rows) -> Array:
     """The least-squares coefficients (n, p, k) of these terms, at each vertex on its own rows."""
     count, p = terms.shape
@@ -145,18 +180,19 @@ def _effects(rows: _Rows, design: Design) -> Array:
 
 
 def _sums_of_squares(
-    rows: _Rows, tested: int, permutations: int, axes: Array
+    rows: _Rows, design: Design, permutations: int
 ) -> Iterator[tuple[Array, Array]]:
-    """Batches (b, k, n) of the squares that the last `tested` terms explain, and that none does.
+    """Batches (b, k, n) of the squares that the tested terms explain, and that no term does.
 
-    They are along each vertex's `axes` (n, k, k). The first of all is of the data as they are.
+    The first of all is of the data as they are.
     """
     count, p = rows.terms.shape
+    tested = design.tested.shape[1]
     nuisance = rows.terms[:, :-tested]
     coefficients = np.float32(_coefficients(nuisance, rows))
     residuals = rows.values - np.tensordot(np.float32(nuisance), coefficients, (1, 1))
     residuals *= rows.measured[..., None]
-    residuals = np.einsum("rnj,nkj->rkn", residuals, np.float32(axes), order="C")
+    residuals = np.ascontiguousarray(residuals.transpose(0, 2, 1))
     totals = np.einsum("rkn,rkn->kn", residuals, residuals)
 
     orders = _orders(rows.blocks, permutations)

@@ -2,8 +2,8 @@
 
 1. Start from the fitted head, which has found the features, and lift it onto any swelling.
 2. Draw the template onto the scan by non-rigid ICP. Where skin has no feature to go by, its
-   stiffness spreads the vertices as they are on the mean head. Colour and given landmarks
-   guide it.
+   stiffness spreads the vertices as they are on the mean head. The corners of the eyes and the
+   mouth, colour and given landmarks guide it.
 3. Put each vertex on the scan's nearest point.
 4. Span the slits that the template cannot follow without folding, as between the lips.
 """
@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scan3d.analysis.guides import guiding_warp
+from scan3d.analysis.guides import Guide, guides_of, guiding_warp
 from scan3d.core.arrays import Array, one_thread, read_only
 from scan3d.core.errors import NotComparableError
 from scan3d.core.pose import dot, transformed, unit
@@ -47,18 +47,16 @@ NORMAL_BLUR = 12  # so that the rays from a crease do not cross
 SWELLING_BLUR = 2
 
 # Non-rigid ICP.
-FIRST_SCALE = 6.0  # mm, of the robust loss
-LATER_SCALES = (3.0, 2.0)
+SCALES = (6.0, 3.0, 2.0)  # mm, of the robust loss in each step
 REACH = 4.0  # scales; a match further off would have a weight under 0.004
 STIFFNESS = 0.8  # mm²
 TETHER = 0.002  # to the rest shape; with that stiffness, a pull fades over 20 mm
 DAMPING = 0.001
-OWN_NORMAL = 0.5  # of the template's, added to the scan's: it rounds the scan's creases
 SOLVER_STEPS = 30  # more change no vertex that matters
 
 LANDING = 3.0  # mm; a vertex that is still further from the scan was not measured
 SPANNED = 2.0  # mm from the scan, within which such a vertex lies in no real hole
-FOLDED = 0.2  # cosine between a triangle and the scan at one of its corners
+FOLDED = 0.3  # cosine between the scan at a vertex and one of its triangles
 UNFOLDING_ROUNDS = 8
 
 MISFIT_SAMPLES = 2000  # of the scan's vertices: plenty for a mean
@@ -72,6 +70,7 @@ class Overlay:
     points: Array  # (n, 3)
     measured: Array  # (n,) True for a vertex that lies on the scan
     spanning: Array  # (n,) True for one that only bridges a slit or a pinhole of the scan
+    elastic: Array  # (n, 3) before they were put on the scan, where a slit cannot make them jump
     scan: Surface
 
     @cached_property
@@ -93,20 +92,16 @@ def overlay_of(face: BaseFace) -> Overlay:
     mesh = aligned.surface or cylinder.grid_mesh(aligned.measured_radius, aligned.texture)
     scan = Surface(wound_outwards(mesh, HEAD_CENTRE))
     with one_thread():
-        points, rest = _start_and_rest(face)
-        swellings = _swellings(points, scan)
-        points, rest = points + swellings, rest + swellings
-        points = points + _non_rigid_step(points, _placed(rest, points), scan, FIRST_SCALE)
-        warp = guiding_warp(face, mesh, points)
-        points, rest = points + warp, rest + warp
-        for scale in LATER_SCALES:
-            points = points + _non_rigid_step(points, _placed(rest, points), scan, scale)
-        points, landed = _land(points, scan)
+        start, rest = _start_and_rest(face)
+        swellings = _swellings(start, scan)
+        guides = guides_of(face, mesh, start + swellings)
+        elastic = _non_rigid_icp(start + swellings, rest + swellings, scan, guides)
+        points, landed = _land(elastic, scan)
         points, relaxed = _unfold(points, scan)
     measured = landed & ~relaxed
     spanning = np.zeros(len(points), bool)
     spanning[~measured] = np.isfinite(scan.closest(points[~measured], SPANNED).distances)
-    return Overlay(read_only(points), read_only(measured), spanning, scan)
+    return Overlay(read_only(points), read_only(measured), spanning, elastic, scan)
 
 
 @Feature
@@ -157,6 +152,15 @@ def _swellings(points: Array, scan: Surface) -> Array:
     return template.blurred(heights[:, None] * directions, SWELLING_BLUR)
 
 
+def _non_rigid_icp(points: Array, rest: Array, scan: Surface, guides: dict[str, Guide]) -> Array:
+    """The template (n, 3) drawn onto the scan. Before each step, the guides bend its rest shape."""
+    for scale in SCALES:
+        warp = guiding_warp(guides, points)
+        points, rest = points + warp, rest + warp
+        points = points + _non_rigid_step(points, _placed(rest, points), scan, scale)
+    return points
+
+
 def _placed(rest: Array, points: Array) -> Array:
     """The rest shape, moved onto `points` and given nearly their size and proportions."""
     centre = points.mean(0)
@@ -182,9 +186,9 @@ def _non_rigid_step(points: Array, rest: Array, scan: Surface, scale: float) -> 
     template = face_template()
     own_normals = vertex_normals(points, template.triangles)
     matches = scan.closest(points, REACH * scale, own_normals)
-    normals = unit(matches.normals + OWN_NORMAL * own_normals)
+    normals = matches.normals
     residuals = dot(matches.points - points, normals)
-    agreement = dot(own_normals, matches.normals).clip(0) ** 2
+    agreement = dot(own_normals, normals).clip(0) ** 2
     weights = template.areas * matches.inside * agreement / (1 + (residuals / scale) ** 2) ** 2
 
     stiffness = STIFFNESS * template.laplacian
@@ -203,7 +207,7 @@ def _land(points: Array, scan: Surface) -> tuple[Array, Array]:
 
 
 def _unfold(points: Array, scan: Surface) -> tuple[Array, Array]:
-    """The vertices (n, 3), with the corners of folded triangles relaxed, and which (n,) those are.
+    """The vertices (n, 3), relaxed where they fold against the scan, and where (n,) that was.
 
     A relaxed vertex goes to the mean of its neighbours, and so leaves the scan.
     """
@@ -214,7 +218,7 @@ def _unfold(points: Array, scan: Surface) -> tuple[Array, Array]:
     suspects = template.triangles
     for _ in range(UNFOLDING_ROUNDS):
         cosines = dot(triangle_normals(points, suspects)[:, None], scan_normals[suspects])
-        corners = np.unique(suspects[(cosines < FOLDED).any(1)])
+        corners = np.unique(suspects[cosines < FOLDED])
         points[corners] = template.neighbour_means[corners] @ points
         scan_normals[corners] = _normals_near(scan, points[corners])
         relaxed[corners] = True

@@ -22,6 +22,10 @@ PROCRUSTES_ROUNDS = 3  # faces are so alike that the mean has settled by then
 USUALLY_MEASURED = 0.5  # the share of faces that must show a vertex for it to be studied
 FEWEST_FOR_SPREAD = 3  # faces
 
+EVEN_SHARE = 0.97  # of the faces that were measured at the vertices nearby
+EVEN_BLUR = 8  # rounds
+EVEN_STEPS = 60  # enough to reach across a cheek
+
 MOST_MODES = 20
 IMPUTING_MODES = 10  # at most, and for a third of the faces, so that they do not fit a gap's guess
 IMPUTING_ROUNDS = 4
@@ -51,8 +55,26 @@ class Shapes:
     sizes: Array  # (faces,) each one's own root mean square mm from its centroid
 
     @cached_property
+    def face(self) -> Array:
+        """The mean (n, 3) as a surface to look at."""
+        template = face_template()
+        placed = transformed(procrustes(template.points, self.mean, scale=True), template.points)
+        return placed + self.evened(self.mean - placed)
+
+    def evened(self, vectors: Array) -> Array:
+        """Vectors (n, 3), taken from the neighbours wherever fewer faces were measured than there.
+
+        In a slit such as the mouth's, each vertex is a mean of other faces, which looks jagged.
+        """
+        template = face_template()
+        counts = self.measured.sum(0)
+        is_even = (counts > 0) & (counts >= EVEN_SHARE * template.blurred(counts, EVEN_BLUR))
+        spread = template.spread(vectors, is_even.astype(float), EVEN_STEPS)
+        return np.where(is_even[:, None], vectors, spread)
+
+    @cached_property
     def normals(self) -> Array:
-        return vertex_normals(self.mean, face_template().triangles).astype(np.float32)
+        return vertex_normals(self.face, face_template().triangles).astype(np.float32)
 
     @cached_property
     def heights(self) -> Array:

@@ -107,7 +107,7 @@ def _means_section(files: Files, cohort: Cohort, effect: Effect | None, size: in
         shapes = cohort.shapes.of(members)
         means[f"{group} ({members.sum()})"] = shapes
         stem = f"mean-{number + 1}-{UNSAFE.sub('_', group)[:LONGEST_NAME]}"
-        mesh = replace(cohort.mean, points=shapes.mean)
+        mesh = replace(cohort.mean, points=shapes.face)
         files |= _mesh_files(stem, mesh, {"measured": shapes.measured.mean(0)})
     files["mean.png"] = report.mean_figure(means, size).encoded()
     return report.picture_section(

@@ -22,7 +22,6 @@ from scan3d.api.sources import Source
 from scan3d.batch import run_batch
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError, about
-from scan3d.core.pose import dot
 from scan3d.core.scan import Mesh
 from scan3d.core.settings import Settings
 from scan3d.core.sizes import FIGURE_SIZE, NOTEBOOK_SIZE
@@ -76,7 +75,7 @@ class Effect:
     @property
     def maps(self) -> dict[str, Array]:
         """The mm (n,) outwards of each group from the first, or for one unit of a trend."""
-        return dict(zip(effect_names(self.design), dot(self.outcome.effects, self.shapes.normals)))
+        return dict(zip(effect_names(self.design), self.outcome.effects))
 
     @property
     def corrected(self) -> Array:
@@ -142,7 +141,7 @@ class Cohort:
     @property
     def mean(self) -> Mesh:
         """The mean face, upright and at the mean size."""
-        return Mesh(self.shapes.mean, face_template().triangles, name="mean", unit="mm")
+        return Mesh(self.shapes.face, face_template().triangles, name="mean", unit="mm")
 
     @property
     def points(self) -> Array:

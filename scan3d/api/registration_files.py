@@ -1,6 +1,7 @@
 """The files that `register` and `asymmetry` write for each input, and `compare` for a pair."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.settings import Settings
 from scan3d.features.base import BaseFace
-from scan3d.io.files import read_start
 from scan3d.io.inputs import Input
 from scan3d.io.landmarks import landmark_bytes
 from scan3d.io.slicer import space_of
@@ -131,4 +131,6 @@ def _comments(task: Task) -> list[str]:
 def _is_written(task: Task) -> bool:
     """Whether the mesh of this name came from this very input."""
     path = task.folder / f"{task.stem}.ply"
-    return path.is_file() and owner_of(task.item) in read_start(path, HEADER_BYTES)
+    with suppress(OSError), path.open("rb") as file:
+        return owner_of(task.item) in file.read(HEADER_BYTES)
+    return False

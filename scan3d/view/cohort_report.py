@@ -23,8 +23,9 @@ SCATTER_HEIGHT = 3.2  # inches
 HOW_TESTED = (
     "The faces were superimposed by generalised Procrustes analysis, with size kept apart. Each "
     "place is tested on the faces that measured it, by {permutations} Freedman-Lane permutations. "
-    "The colours are the effect along the mean's normal; inside the black lines its p is under "
-    "{level:g}, corrected for the whole face by the maximum statistic. Grey was not tested."
+    "The colours are the effect along the mean's normal. Inside the black lines, that height or "
+    "its relief against the surroundings has a p under {level:g}, corrected for the whole face by "
+    "the maximum statistic. Grey was not tested."
 )
 
 
@@ -38,7 +39,8 @@ def modes_figure(shapes: Shapes, modes: Modes, count: int, size: int) -> Figure:
     shown = np.where(shapes.measured.any(0), 0, np.nan)
     rows = []
     for number, (vector, share) in enumerate(zip(modes.vectors[:count], modes.shares), 1):
-        ends = {reach: shapes.mean + reach * vector for reach in (-MODE_REACH, MODE_REACH)}
+        vector = shapes.evened(vector)
+        ends = {reach: shapes.face + reach * vector for reach in (-MODE_REACH, MODE_REACH)}
         frame = np.vstack([*ends.values()])
         tiles = [
             Drawing(points, shown).tile(f"{reach:+} SD", view, side, frame)
@@ -48,16 +50,15 @@ def modes_figure(shapes: Shapes, modes: Modes, count: int, size: int) -> Figure:
         heights = dot(vector, shapes.normals) + shown
         scale = Scale.suiting(heights, "mm out, per SD", LEAST_CHANGE)
         title = f"mode {number}: {share:.0%}"
-        tiles.append(Drawing(shapes.mean, heights, scale).tile(title, "front", side, frame))
+        tiles.append(Drawing(shapes.face, heights, scale).tile(title, "front", side, frame))
         rows.append(Row(tiles, scale))
     return Figure(rows, size)
 
 
 def effect_figure(shapes: Shapes, design: Design, outcome: Outcome, size: int) -> Figure:
-    heights = dot(outcome.effects, shapes.normals)
-    scale = effect_scale(heights, design)
+    scale = effect_scale(outcome.effects, design)
     outlined = outcome.corrected < SIGNIFICANT
-    drawings = [Drawing(shapes.mean, values, scale, outlined) for values in heights]
+    drawings = [Drawing(shapes.face, values, scale, outlined) for values in outcome.effects]
     return Figure(
         [each.row(name, size) for each, name in zip(drawings, effect_names(design))], size
     )
@@ -98,7 +99,7 @@ def outliers_figure(shapes: Shapes, titles: Mapping[int, str], size: int) -> Fig
     heights = np.where(shapes.measured[[*titles]], shapes.heights[[*titles]], np.nan)
     scale = distance_scale(heights)
     tiles = [
-        Drawing(shapes.mean + shapes.offsets[face], values, scale).tile(title, "front", side)
+        Drawing(shapes.face + shapes.offsets[face], values, scale).tile(title, "front", side)
         for (face, title), values in zip(titles.items(), heights)
     ]
     starts = range(0, len(tiles), OUTLIERS_A_ROW)
@@ -144,7 +145,7 @@ def report_bytes(title: str, summary: str, sections: Sequence[Sequence[Html]]) -
 
 
 def _plain(shapes: Shapes) -> Drawing:
-    return Drawing(shapes.mean, np.where(shapes.measured.any(0), 0, np.nan))
+    return Drawing(shapes.face, np.where(shapes.measured.any(0), 0, np.nan))
 
 
 def _series(design: Design | None, count: int) -> Iterator[tuple[str, Array]]:

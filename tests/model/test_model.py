@@ -79,5 +79,6 @@ def test_the_key_changes_with_any_of_the_content(field):
 
 
 def test_every_file_that_makes_a_face_is_in_the_key():
+    used_on_finished_faces = "stripes.npz", "template.npz"
     shipped = {path.relative_to(DATA).as_posix() for path in DATA.rglob("*.*")}
-    assert shipped - {*NETWORK_FILES} == {"head.npz", "stripes.npz"}  # the last is only compared by
+    assert shipped - {*NETWORK_FILES} == {"head.npz", *used_on_finished_faces}
