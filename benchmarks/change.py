@@ -21,11 +21,8 @@ from scan3d.surface.closest import Surface
 from scan3d.surface.normals import triangle_area_vectors, vertex_normals
 from scan3d.surface.topology import keep_vertices, split_edges, weld, with_midpoints
 
-PLACES = {
-    "cheek": (45, -12, -37),
-    "forehead": (0, 56, -15),
-    "chin": (0, -64, -18),
-}  # on the template
+# On the template.
+PLACES = {"cheek": (45, -12, -37), "forehead": (0, 56, -15), "chin": (0, -64, -18)}
 HEIGHTS = (2, 5, 10, 20)  # mm
 RADIUS = 22.0  # mm, of a bump's foot
 HEAD = 170.0  # mm about the nose tip

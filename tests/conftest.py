@@ -38,7 +38,7 @@ def cli(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        batches = words[0] not in ("gallery", "demo", "--version")
+        batches = words[0] not in ("gallery", "demo", "template", "--version")
         monkeypatch.setattr(
             sys, "argv", ["scan3d", *map(str, words), *["--workers", "0"] * batches]
         )

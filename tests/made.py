@@ -13,7 +13,8 @@ import trimesh
 
 import scan3d
 from scan3d import Mesh, Sitting
-from scan3d.core.pose import rigid_transform, rotation_matrix, scaling, transformed
+from scan3d.core.pose import rigid_transform, rotation_matrix, scaling, transformed, unit
+from scan3d.surface.topology import keep_vertices, split_edges, with_midpoints
 from scan3d.surface.triangulate import grid_triangles
 
 COMMAND = [sys.executable, "-m", "scan3d"]
@@ -122,3 +123,22 @@ def traces(path, face):
             blobs += [cell for cell in row if isinstance(cell, bytes)]
     pieces = [blob[len(blob) // 2 :][start : start + 40] for blob in blobs for start in (0, 40)]
     return [piece for piece in pieces if len({*piece}) > 20 and piece in content]
+
+
+@cache
+def fine_head(person=0):
+    """`head`'s face, meshed anew four times as finely."""
+    whole = head(person)[0]
+    near = keep_vertices(whole, np.linalg.norm(whole.points, axis=1) < 140)
+    triangles, ends = split_edges(near.triangles, len(near.points))
+    return Mesh(with_midpoints(near.points, ends), triangles)
+
+
+def with_bump(mesh, centre, direction, height, radius=20.0):
+    """The mesh with a raised cosine at its vertex nearest to `centre`, and the bump's volume."""
+    centre = mesh.points[np.linalg.norm(mesh.points - centre, axis=1).argmin()]
+    distances = np.linalg.norm(mesh.points - centre, axis=1)
+    rises = height * np.cos(np.pi / 2 * (distances / radius).clip(0, 1)) ** 2
+    bumped = Mesh(mesh.points + rises[:, None] * unit(np.array(direction, float)), mesh.triangles)
+    before, after = (trimesh.Trimesh(m.points, m.triangles, process=False) for m in (mesh, bumped))
+    return bumped, after.volume - before.volume

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from scan3d.analysis.registration import Overlay, overlay_of
+from scan3d.clean.filters import MAD_TO_SIGMA
 from scan3d.core.arrays import Array, one_thread
 from scan3d.core.errors import NotComparableError, about
 from scan3d.core.pose import dot, transformed
@@ -88,24 +89,27 @@ class Difference:
 def difference(before: Overlay, after: Overlay, align_on: Array | None = None) -> Difference:
     """Aligned on the vertices marked in `align_on` (n,) or, with none, on what did not change."""
     template = face_template()
-    weights = np.where(in_regions(FIRM_REGIONS), 1, SOFT_WEIGHT) if align_on is None else align_on
+    firm = in_regions(FIRM_REGIONS)
+    weights = np.where(firm, 1, SOFT_WEIGHT) if align_on is None else align_on
     weights = weights * template.areas * (before.measured & after.measured)
-    if template.areas[weights > 0].sum() < LEAST_AREA:
+    if not _is_enough(weights):
         part = "the face" if align_on is None else "the region to align on"
-        raise NotComparableError(
-            f"too little of {part} was measured in both; scan it from the front"
-        )
+        raise NotComparableError(f"too little of {part} was measured in both")
 
     with one_thread():
-        start = procrustes(after.points[weights > 0], before.points[weights > 0])
-        transform, noise = _align(after.points, before.scan, weights, start)
+        # If a whole jaw has moved, a start on all of the face may settle halfway.
+        starts = [weights, weights * firm] if align_on is None else [weights]
+        tries = [
+            _align_from(start, before, after, weights) for start in starts if _is_enough(start)
+        ]
+        transform, noise = min(tries, key=lambda found: found[1])
         distances = _distances(before, after, transform)
-        changed = _changed_patches(distances, noise)
-        unchanged = weights * ~changed
-        if align_on is None and template.areas[unchanged > 0].sum() >= LEAST_AREA:
+        unchanged = weights * ~_changed_patches(distances, noise)
+        if align_on is None and _is_enough(unchanged):
             transform, noise = _align(after.points, before.scan, unchanged, transform)
             distances = _distances(before, after, transform)
-            changed = _changed_patches(distances, noise)
+    # Where all of the face has changed, even the best-fitting part is change and not noise.
+    changed = _changed_patches(distances, min(noise, _roughness(distances)))
     volumes = _swept_volumes(before, after, transform) * changed
     peaks = _with_crests(distances * changed, after, before.scan, transform, 1)
     peaks = _with_crests(peaks, before, after.scan, np.linalg.inv(transform), -1)
@@ -138,6 +142,19 @@ def _mirror_image(overlay: Overlay) -> Overlay:
         elastic=template.mirrored(overlay.elastic),
         scan=Surface(reflected),
     )
+
+
+def _is_enough(weights: Array) -> bool:
+    return bool(face_template().areas[weights > 0].sum() >= LEAST_AREA)
+
+
+def _align_from(
+    start: Array, before: Overlay, after: Overlay, weights: Array
+) -> tuple[Array, float]:
+    """`_align`, begun on the vertices that have a weight (n,) in `start`."""
+    transform = procrustes(after.points, before.points, weights=start)
+    transform, _ = _align(after.points, before.scan, start, transform)
+    return _align(after.points, before.scan, weights, transform)
 
 
 def _align(points: Array, scan: Surface, weights: Array, transform: Array) -> tuple[Array, float]:
@@ -175,6 +192,15 @@ def _distances(before: Overlay, after: Overlay, transform: Array) -> Array:
     distances = np.where(is_longer, forwards.distances, -backwards.distances)
     inside = np.where(is_longer, forwards.inside, backwards.inside)
     return np.where(before.measured & after.measured & inside, distances, np.nan)
+
+
+def _roughness(distances: Array) -> float:
+    """The robust standard deviation in mm of distances (n,) from their own local mean."""
+    template = face_template()
+    known = np.isfinite(distances)
+    sums, counts = template.blurred(np.c_[np.nan_to_num(distances), known], BLUR)[known].T
+    deviations = np.abs(distances[known] - sums / counts.clip(1e-9))
+    return max(MAD_TO_SIGMA * float(np.median(deviations)), LEAST_NOISE)
 
 
 def _changed_patches(distances: Array, noise: float) -> Array:

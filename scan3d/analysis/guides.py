@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 from scipy.spatial.distance import cdist
 
 from scan3d.core.arrays import Array
@@ -114,8 +116,9 @@ def _front_portrait(face: BaseFace, scan: Mesh) -> Portrait | None:
         return None
     pixels = FRONT_VIEW.project(scan.points)
     raster = rasterise(pixels, -scan.points[:, 2], scan.triangles, (FRONT_SIDE, FRONT_SIDE))
-    picture = raster.colours(scan)
-    assert picture is not None
+    # The network would take holes for features.
+    holes = binary_fill_holes(raster.seen) & ~raster.seen
+    picture = cv2.inpaint(raster.colours(scan), holes.astype(np.uint8), 1, cv2.INPAINT_TELEA)
     pose, coefficients = head_parameters(face)
     anchors, _ = mesh_anchors(face.models.head)
     expected = FRONT_VIEW.project(transformed(pose, anchors.at(coefficients)))

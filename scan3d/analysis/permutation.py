@@ -10,17 +10,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from scan3d.analysis.design import SMALLEST_GROUP, Design, person_means, within_people
 from scan3d.analysis.shapes import USUALLY_MEASURED, Shapes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.model.template import face_template
-from scan3d.surface.sampling import voxels
 
 SIGNIFICANT = 0.05
-SURROUNDINGS = 14.0  # mm, of a Gaussian that is applied twice
 
 # The channels that are tested at each vertex.
 HEIGHT = 2
@@ -59,8 +56,11 @@ class _Rows(NamedTuple):
 def permutation_test(shapes: Shapes, design: Design, permutations: int) -> Outcome:
     """The whole-face p joins two statistics by the lesser of their p (Tippett), itself permuted.
 
-    Goodall's F over all coordinates sees a broad difference. The greatest F of any vertex's height
-    or relief sees a local one.
+    Goodall's F over all coordinates sees a broad difference. The greatest χ² of any vertex's height
+    or relief sees a local one. With F, the long tails at vertices that few faces show would set the
+    bar for all. So it is Bartlett's, for q tested terms:
+
+        χ² = (degrees of freedom + q / 2 - 1) log(1 + explained squares / unexplained)
     """
     measured = shapes.measured[design.used]
     rows = _rows(_channels(shapes)[design.used], measured, design)
@@ -68,24 +68,25 @@ def permutation_test(shapes: Shapes, design: Design, permutations: int) -> Outco
     if not tested.any():
         raise Scan3dError("no part of the face was measured on enough people of every group")
     areas = face_template().areas * tested
+    multipliers = tested * (rows.freedom + design.tested.shape[1] / 2 - 1)
 
     broad: list[Array] = []
     local: list[Array] = []
     for effect, error in _sums_of_squares(rows, design, permutations):
         broad.append(effect[:, COORDINATES].sum(1) @ areas / (error[:, COORDINATES].sum(1) @ areas))
-        f_maps = tested * rows.freedom * (effect[:, LOCAL] / error[:, LOCAL]).max(1)
+        chi_squares = multipliers * np.log1p((effect[:, LOCAL] / error[:, LOCAL]).max(1))
         if not local:
-            observed = f_maps[0]
-        local.append(f_maps.max(1))
-    broad_f, local_f = np.concatenate(broad), np.concatenate(local)
-    least_p = np.minimum(_p_values(broad_f, broad_f), _p_values(local_f, local_f))
+            observed = chi_squares[0]
+        local.append(chi_squares.max(1))
+    broad_f, maxima = np.concatenate(broad), np.concatenate(local)
+    least_p = np.minimum(_p_values(broad_f, broad_f), _p_values(maxima, maxima))
     size_effects, size_p = _size_test(shapes, design, permutations)
 
     return Outcome(
         p=float(np.mean(least_p <= least_p[0])),
         explained=float(broad_f[0] / (1 + broad_f[0])),
         effects=np.where(tested, _effects(rows, design)[..., HEIGHT], np.nan),
-        corrected=np.where(tested, _p_values(observed, local_f), np.nan),
+        corrected=np.where(tested, _p_values(observed, maxima), np.nan),
         size_effects=size_effects,
         size_p=size_p,
         permutations=permutations,
@@ -100,27 +101,13 @@ def effect_names(design: Design) -> list[str]:
 
 
 def _channels(shapes: Shapes) -> Array:
-    """At each vertex of each face (faces, n, 4): its offset along two tangents, height and relief.
-
-    Relief is the height above that of the surroundings. People differ far less in it than in how
-    full their faces are, so it shows a local difference in a small cohort.
-    """
+    """Each vertex's offset along two tangents, its height and its relief (faces, n, 4)."""
     tangents = np.linalg.svd(shapes.normals[:, None]).Vh[:, 1:]
     channels = np.empty((*shapes.measured.shape, 4), np.float32)
     np.einsum("fnj,nkj->fnk", shapes.offsets, tangents, out=channels[..., :HEIGHT])
     channels[..., HEIGHT] = shapes.heights
-    channels[..., RELIEF] = shapes.measured * (shapes.heights - _surroundings(shapes))
+    channels[..., RELIEF] = shapes.reliefs
     return channels
-
-
-def _surroundings(shapes: Shapes) -> Array:
-    """The mean height (faces, n) of what was measured around each vertex, by way of a few sites."""
-    template = face_template()
-    sites, _ = voxels(template.points, SURROUNDINGS)
-    kernel = np.exp(-cdist(template.points, sites, "sqeuclidean") / (2 * SURROUNDINGS**2))
-    gather = (template.areas[:, None] * kernel).astype(np.float32)
-    spread = kernel.T.astype(np.float32)
-    return shapes.heights @ gather @ spread / (shapes.measured @ gather @ spread).clip(1e-9)
 
 
 def _size_test(shapes: Shapes, design: Design, permutations: int) -> tuple[Array, float]:

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 
+from scan3d.clean.filters import MAD_TO_SIGMA
 from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import dot, transformed
 from scan3d.model.template import face_template
 from scan3d.surface.normals import vertex_normals
 from scan3d.surface.procrustes import procrustes
+from scan3d.surface.sampling import voxels
 
 PARTS = ("whole", "symmetric", "asymmetric")
 PROCRUSTES_ROUNDS = 3  # faces are so alike that the mean has settled by then
@@ -26,13 +29,14 @@ EVEN_SHARE = 0.97  # of the faces that were measured at the vertices nearby
 EVEN_BLUR = 8  # rounds
 EVEN_STEPS = 60  # enough to reach across a cheek
 
+SURROUNDINGS = 14.0  # mm, of a Gaussian that is applied twice: to a few sites, and back
+
 MOST_MODES = 20
 IMPUTING_MODES = 10  # at most, and for a third of the faces, so that they do not fit a gap's guess
 IMPUTING_ROUNDS = 4
 
 FEWEST_FOR_OUTLIERS = 8  # faces; among fewer, the usual spread is not known
 OUTLYING = 3.5  # robust standard deviations (Iglewicz and Hoaglin 1993)
-MAD_TO_SIGMA = 1.4826
 LOCAL_BLUR = 8  # rounds, so that a place is some 10 mm across and not one vertex
 LEAST_SPREAD = 0.01  # mm; keeps the copies of one scan from dividing by 0
 
@@ -80,6 +84,21 @@ class Shapes:
     def heights(self) -> Array:
         """The offsets (faces, n) along the mean's normals: outwards is positive."""
         return dot(self.offsets, self.normals)
+
+    @cached_property
+    def reliefs(self) -> Array:
+        """The heights (faces, n), less the mean of those measured around them.
+
+        People differ far less in these than in how full their faces are. So they show a local
+        difference even in a small cohort.
+        """
+        template = face_template()
+        sites, _ = voxels(template.points, SURROUNDINGS)
+        kernel = np.exp(-cdist(template.points, sites, "sqeuclidean") / (2 * SURROUNDINGS**2))
+        to_sites = (template.areas[:, None] * kernel).astype(np.float32)
+        from_sites = kernel.T.astype(np.float32)
+        sums, weights = (each @ to_sites @ from_sites for each in (self.heights, self.measured))
+        return self.measured * (self.heights - sums / weights.clip(1e-9))
 
     @cached_property
     def distances(self) -> Array:
@@ -154,11 +173,11 @@ def outliers(shapes: Shapes) -> Array:
     if len(shapes.sizes) < FEWEST_FOR_OUTLIERS:
         return np.zeros(len(shapes.sizes), bool)
     template = face_template()
-    heights = np.abs(template.blurred(shapes.heights.T, LOCAL_BLUR).T)
+    reliefs = np.abs(template.blurred(shapes.reliefs.T, LOCAL_BLUR).T)
     counts = shapes.measured.sum(0)
-    usual_heights = template.blurred(heights.sum(0) / counts.clip(1), LOCAL_BLUR)
-    studied = shapes.measured & (counts >= USUALLY_MEASURED * len(heights))
-    worst = (studied * heights / usual_heights.clip(LEAST_SPREAD)).max(1)
+    usual_reliefs = template.blurred(reliefs.sum(0) / counts.clip(1), LOCAL_BLUR)
+    studied = shapes.measured & (counts >= USUALLY_MEASURED * len(reliefs))
+    worst = (studied * reliefs / usual_reliefs.clip(LEAST_SPREAD)).max(1)
     return _is_outlying(shapes.distances) | _is_outlying(worst)
 
 

@@ -36,11 +36,7 @@ OWNER = "source.txt"  # says which input a folder belongs to
 RESULT = "result.json"  # moved in last, so that it shows the folder to be whole
 LONGEST_STEM = 100  # characters; file systems allow a name 255 bytes
 SUFFIX_DIGITS = 8
-ON_MESH = (
-    "mesh.csv",
-    "mesh.pp",
-    "mesh.mrk.json",
-)  # the landmarks in the face frame, as the mesh is
+ON_MESH = ("mesh.csv", "mesh.pp", "mesh.mrk.json")  # landmarks in the mesh's own frame
 OTHERS = (
     "mesh.ply",
     *ON_MESH,

@@ -45,7 +45,7 @@ def register(
     registration_files.check_kinds(kinds)
     arguments = {"marked": marked_points(points), "kinds": kinds, "size": size}
     lines = Lines(run.as_json)
-    items = _new_inputs(run, inputs, out)
+    items = run.new_inputs(inputs, lambda path: registration_files.is_result(path, out))
     if table:
         check_set_file(table)
     specimens = []
@@ -87,7 +87,7 @@ def asymmetry(
 
     arguments = {"align_on": region_mask(align_on), "size": size}
     lines = Lines(run.as_json)
-    items = _new_inputs(run, inputs, out)
+    items = run.new_inputs(inputs, lambda path: registration_files.is_result(path, out))
     job = registration_files.asymmetry_into
     for item, done in _each_into(run, job, items, out, "-asymmetry", lines, **arguments):
         found = done["asymmetry"]
@@ -148,14 +148,6 @@ def cohort(
     text = f"{len(faces)} faces, {len(faces.refused)} left out{tested}; report: {page}"
     Lines(run.as_json).ok(manifest, fields, text)
     raise typer.Exit(SOME_REFUSED if faces.refused else 0)
-
-
-def _new_inputs(run: Run, inputs: list[str], out: Path) -> list["Input"]:
-    """The inputs, without an earlier run's results that a folder among them holds."""
-    from scan3d.api.registration_files import is_result
-
-    items = run.inputs(inputs)
-    return [item for item in items if item.written in inputs or not is_result(item.path, out)]
 
 
 def _each_into(

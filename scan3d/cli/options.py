@@ -105,10 +105,17 @@ class Run:
             note_reads([Path(settings.embedding)])
         return settings
 
-    def inputs(self, names: Sequence[str | Path]) -> list["Input"]:
+    def inputs(self, names: Sequence["str | Path | Input"]) -> list["Input"]:
         return self.input_groups(names)[0]
 
-    def input_groups(self, *groups: Sequence[str | Path]) -> list[list["Input"]]:
+    def new_inputs(self, names: list[str], is_result: Callable[[Path], bool]) -> list["Input"]:
+        """The inputs, without an earlier run's results that a folder among them holds."""
+        from scan3d.io.inputs import list_inputs
+
+        listed = list_inputs(names)
+        return self.inputs([i for i in listed if i.written in names or not is_result(i.path)])
+
+    def input_groups(self, *groups: Sequence["str | Path | Input"]) -> list[list["Input"]]:
         from scan3d.io.inputs import list_inputs
 
         options = {name: getattr(self, name) for name in READ_OPTIONS}

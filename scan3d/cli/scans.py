@@ -25,11 +25,7 @@ def process(
 
     settings = run.settings()
     lines = Lines(run.as_json)
-    items = [
-        item
-        for item in run.inputs(inputs)
-        if item.written in inputs or not outputs.is_result(item.path, out)
-    ]
+    items = run.new_inputs(inputs, lambda path: outputs.is_result(path, out))
     check_results(out, [CONTACT_SHEET])
     outputs.record_settings(out, settings)
     tasks = outputs.plan_folders(items, out.absolute())
