@@ -81,7 +81,7 @@ def blocks(page, language):
 
 def test_the_tutorial_prints_what_it_shows(cli, tmp_path, capsys, monkeypatch):
     shutil.copytree(scan3d.sample_scans(), tmp_path / "sample_scans")
-    number = re.compile(r"-?\d+\.\d+|\d+(?=%)")
+    number = re.compile(r"-?\d+\.\d+|\d+(?=%| mm³)")
     sessions = blocks("tutorial.md", "console")
     assert len(sessions) == 5
     for session in sessions:
@@ -91,10 +91,17 @@ def test_the_tutorial_prints_what_it_shows(cli, tmp_path, capsys, monkeypatch):
             number.sub("", line) for line in shown
         ]
         figures = [np.array(number.findall(" ".join(lines)), float) for lines in (printed, shown)]
-        assert figures[0] == pytest.approx(figures[1], abs=1)
+        assert figures[0] == pytest.approx(figures[1], abs=1, rel=0.02)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     exec(*blocks("tutorial.md", "python"), {})
     assert capsys.readouterr().out.endswith("s0001\n")
+
+
+def test_the_page_on_shape_runs(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks("morphometry.md", "python"), {})
+    assert abs(float(capsys.readouterr().out)) > 2
+    assert (tmp_path / "change.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_page_on_matchers_runs(tmp_path, capsys, monkeypatch):
