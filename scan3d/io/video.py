@@ -47,7 +47,7 @@ def _open(file: BinaryIO) -> Any:
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
     try:
         # Opening already decodes a frame or two, so the pixel limit must hold here.
-        return av.open(file, options=options | _decoder_options(), metadata_errors="replace")
+        return av.open(file, options=options | _decoder_options())
     except (av.FFmpegError, OSError) as error:
         raise _broken("it is not a whole MP4, MOV, AVI, MKV or WebM file") from error
 

@@ -21,11 +21,11 @@ CODECS = {".mp4": "libx264", ".mov": "mpeg4", ".mkv": "libx264", ".webm": "libvp
 def write(path, ticks=STEADY, *, picture=None, sound=0, codec=None, aspect=None, options=None):
     with av.open(str(path), "w", options=options) as file:
         video = file.add_stream(codec or CODECS[path.suffix], 20)
-        video.width = 64
-        video.height = 48
+        video.codec_context.width = 64
+        video.codec_context.height = 48
         video.codec_context.time_base = TICK
         if video.codec_context.name == "mjpeg":
-            video.pix_fmt = "yuvj420p"
+            video.codec_context.pix_fmt = "yuvj420p"
         if aspect:
             video.codec_context.sample_aspect_ratio = aspect
         if sound:
@@ -184,3 +184,11 @@ def test_a_name_is_never_taken_for_an_address(tmp_path, monkeypatch):
     write(tmp_path / "b.mkv", UNSTEADY)
     path = write(tmp_path / "a.mkv").rename("concat:b.mkv")
     assert_shows(read(path), STEADY)
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path, suffix):
+    path = write(tmp_path / f"film{suffix}")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xe9t\xe9 "))
+    assert len([*read_frames(path, 0.5)]) == 4
