@@ -65,7 +65,9 @@ def swellings(face, mesh, folder):
 def scales(path, millimetres, folder):
     """What becomes of the file's own mesh at each factor, without and with its scale stated."""
     mesh = scan3d.read(path)
-    original = lines_of("measure", path)[0]["measurements"]
+    bare = folder / "bare.ply"  # as colour would move some landmarks
+    scan3d.write(bare, scan3d.Mesh(mesh.points, mesh.triangles))
+    original = lines_of("measure", bare)[0]["measurements"]
     paths = [folder / f"scaled-{number}.ply" for number in range(len(FACTORS))]
     for scaled, factor in zip(paths, FACTORS):
         scan3d.write(scaled, scan3d.Mesh(mesh.points * factor, mesh.triangles))

@@ -13,7 +13,7 @@ from scan3d.core.photo import Portrait, View
 from scan3d.core.pose import transformed, unit
 from scan3d.core.scan import Mesh
 from scan3d.features.base import BaseFace
-from scan3d.features.head import head_parameters
+from scan3d.features.head import head_parameters, head_vertices
 from scan3d.model.anatomy import template_landmarks
 from scan3d.model.anchors import mesh_anchors
 from scan3d.model.template import face_template
@@ -39,6 +39,7 @@ IN_COLOUR = {
     "sto": [13],
     "li": [17],
 }
+UP = np.array([0, 1, 0])
 FRONT_SIDE = 320  # pixels of a coloured mesh's picture: more than the network takes in
 FRONT_VIEW = View(np.eye(4), scale=FRONT_SIDE / 240, nearness=0, centre=(FRONT_SIDE - 1) / 2)
 LEAST_INCIDENCE = 0.2  # cosine; the network guesses what is turned further away
@@ -61,7 +62,7 @@ class Guide(NamedTuple):
 def guides_of(face: BaseFace, scan: Mesh, start: Array) -> dict[str, Guide]:
     """The surest guide for each landmark that has one. `start` is the template on the head."""
     on_head = face_template().carried(template_landmarks(), start)
-    guides = {name: Guide(on_head[name], FIT_VARIANCE) for name in IN_FIT}
+    guides = {name: Guide(on_head[name] + by, FIT_VARIANCE) for name, by in _lifts(face).items()}
     for name, shift in _shifts_in_colour(face, scan, start, on_head).items():
         guides[name] = Guide(on_head[name] + shift, COLOUR_VARIANCE)
     for name in sorted(face.aligned.given & on_head.keys()):
@@ -83,6 +84,16 @@ def guiding_warp(guides: dict[str, Guide], points: Array) -> Array:
     sites = np.array([*marked.values()])
     covariance = _kernel(sites, sites) + np.diag([guide.variance for guide in guides.values()])
     return _kernel(template.points, sites) @ np.linalg.solve(covariance, shifts)
+
+
+def _lifts(face: BaseFace) -> dict[str, Array]:
+    """From the head's corners to the pipeline's, which moves eyes whose lids a sensor cannot see."""
+    aligned = face.aligned
+    on_head = face.models.head.landmarks(head_vertices(face))
+    return {
+        name: (aligned.points[name] - on_head[name]) * UP * (name in aligned.estimated)
+        for name in IN_FIT
+    }
 
 
 def _kernel(a: Array, b: Array) -> Array:

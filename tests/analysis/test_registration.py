@@ -111,6 +111,16 @@ def test_colour_moves_a_landmark_that_shape_cannot_place():
     assert low["n"] == pytest.approx(high["n"], abs=0.5)
 
 
+def test_eyes_that_a_coarse_sensor_cannot_see_keep_the_height_that_the_pipeline_gave_them():
+    aligned = made.face(0).aligned
+    eyes = [f"{name}_{side}" for name in ("en", "ex", "pu") for side in "rl"]
+    lowered = {name: aligned.points[name] - (0, 4, 0) for name in eyes}
+    bare = replace(aligned, texture=None, picture=None, estimated=frozenset(eyes))
+    faces = [scan3d.process(replace(bare, points=bare.points | each)) for each in ({}, lowered)]
+    before, after = (transformed(face.transform, face.landmarks["en_l"]) for face in faces)
+    assert 2 < before[1] - after[1] < 4.5
+
+
 def test_a_stored_face_has_the_landmarks_of_a_fresh_one(gallery):
     (stored,) = gallery.faces("ada")
     fresh = made.face(0).landmarks
