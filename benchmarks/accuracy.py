@@ -104,7 +104,7 @@ def main() -> None:
             embedding=options.embedding,
         )
     print_row(["Method", "Condition", *FIGURES], header=True)
-    for method in found.trials:
+    for method in found.results:
         for condition in [*conditions, None]:
             rates = found.rates(method, condition)
             print_row(

@@ -16,8 +16,8 @@ import scan3d
 from scan3d.api import jobs
 from scan3d.batch import run_batch
 from scan3d.core.arrays import one_thread
+from scan3d.matchers.method import default_method
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import default_method
 from scan3d.scoring.decision import Policy, threshold
 from scan3d.scoring.search import Searcher
 from scan3d.simulation.spoiling import SPOILINGS

@@ -32,7 +32,11 @@ _HOMES = {
     "api.cohorts": "cohort",
     "api.gallery": "Gallery",
     "api.modelling": "fuse reconstruct frontalize ExpressionClassifier",
-    "api.studies": "evaluate train calibrate check_matcher",
+    "api.studies": "train calibrate check_matcher",
+    "api.evaluation": "evaluate",
+    "photo.detector": "Detector",
+    "baselines.landmarkers": "Landmarker",
+    "api.photo_tools": "detect train_landmarker load_landmarker",
     "api.samples": "sample_scans",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

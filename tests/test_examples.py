@@ -49,7 +49,7 @@ def test_evaluate_database(tmp_path):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs_and_draws(path):
     book = NotebookClient(nbformat.read(path, 4), timeout=120).execute()
-    assert "image/png" in nbformat.writes(book)
+    assert re.search("image/(png|svg)", nbformat.writes(book))
 
 
 def test_the_readmes_example_runs(tmp_path, monkeypatch):

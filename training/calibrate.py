@@ -4,6 +4,7 @@
 
 Each SET is a folder with gallery.csv and probes.csv. docs/decisions.md lists those that were used.
 Without --embedding, the curve of dlib's network stays as it is.
+With --others, so do all of `auto`'s.
 """
 
 import argparse
@@ -204,11 +205,14 @@ def main() -> None:
     parser.add_argument("--embedding", help="the folder of dlib's weights")
     parser.add_argument("--keep", type=Path, help="a folder for the scores, to fit again quickly")
     parser.add_argument("--half", type=int, choices=(0, 1), help="fit on every second person")
+    parser.add_argument("--others", action="store_true", help="only the matchers not in auto")
     parser.add_argument("--out", type=Path, default=TABLE)
     arguments = parser.parse_args()
 
     variants = [variant for folder in arguments.sets for variant in variants_of(folder)]
-    job = partial(tables_of, embedding=arguments.embedding, keep=arguments.keep)
+    job = partial(
+        tables_of, embedding=arguments.embedding, keep=arguments.keep, others_only=arguments.others
+    )
     by_key: dict[str, list[Table]] = {}
     for tables in run_batch(job, variants, workers=None):
         if isinstance(tables, scan3d.Scan3dError):
@@ -223,7 +227,8 @@ def main() -> None:
         own = curves.get(f"fisherfaces/{basis}", curve)
         tail = BORROWED_TAIL * max(curve.tail[CONSTANT], own.tail[CONSTANT])
         curves[f"fisherfaces/{basis}"] = replace(curve, tail={CONSTANT: round(tail, 2)})
-    kept = {key: curve for key, curve in json.loads(TABLE.read_bytes()).items() if "dlib" in key}
+    shipped = json.loads(TABLE.read_bytes())
+    kept = {key: curve for key, curve in shipped.items() if arguments.others or "dlib" in key}
     write(kept | {key: asdict(curve) for key, curve in curves.items()}, arguments.out)
 
 

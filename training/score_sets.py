@@ -13,10 +13,11 @@ import scan3d
 from scan3d.api.processing import faces_of
 from scan3d.core.arrays import Array
 from scan3d.evaluation.network_choice import load_embedder
+from scan3d.matchers.method import default_method
 from scan3d.matchers.protocol import Matcher
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import SINGLE, default_method
 from scan3d.matchers.shape import Shape
+from scan3d.registry import SINGLE
 from scan3d.scoring.calibration import on_own_scale
 from scan3d.scoring.pairs import pairs_of
 from scan3d.simulation.spoiling import SPOILINGS
@@ -57,13 +58,18 @@ def variants_of(folder: Path) -> list[Variant]:
     return [Variant(folder, change) for change in (("", BARE) if first.image else ("",))]
 
 
-def tables_of(variant: Variant, embedding: str | None, keep: Path | None) -> dict[str, Table]:
+def tables_of(
+    variant: Variant, embedding: str | None, keep: Path | None, *, others_only: bool
+) -> dict[str, Table]:
     """By the key of each curve. With `keep`, they are scored only once."""
+    matchers = [*_others(variant)] + ([] if others_only else [*_of_auto(variant, embedding)])
+    if not matchers:
+        return {}
     if keep and (keep / str(variant)).exists():
         return pickle.loads((keep / str(variant)).read_bytes())
     known = scan3d.list_inputs(variant.folder / "gallery.csv")
     asked = scan3d.list_inputs(variant.folder / "probes.csv")
-    most = MOST_PROBES
+    most = max(count for _, count in matchers)
     if variant.change in SPOILINGS:
         known = [*{item.subject: item for item in reversed(known)}.values()]
         asked = [item for item in asked if item.condition != "profile"]
@@ -74,7 +80,7 @@ def tables_of(variant: Variant, embedding: str | None, keep: Path | None) -> dic
     probes = _faces(_some(asked, most), variant.change)
 
     tables = {}
-    for matcher, most in _matchers(variant, embedding):
+    for matcher, most in matchers:
         with suppress(scan3d.NotComparableError):
             tables |= _scored(matcher, _some(range(len(probes)), most), probes, references)
     if keep:
@@ -83,16 +89,20 @@ def tables_of(variant: Variant, embedding: str | None, keep: Path | None) -> dic
     return tables
 
 
-def _matchers(variant: Variant, embedding: str | None) -> Iterator[tuple[Matcher, int]]:
+def _of_auto(variant: Variant, embedding: str | None) -> Iterator[tuple[Matcher, int]]:
     shape, appearance, shading, _ = default_method().matchers
     yield shape, MOST_PROBES
     yield appearance, MOST_PROBES
     yield shading, MOST_FOR_NETWORK
-    for name, matchers in SINGLE.items():
-        if variant.change != BARE and name not in (appearance.name, shading.name):
-            yield from ((matcher, MOST_FOR_OTHERS) for matcher in matchers)
     if embedding and variant.change != BARE:
         yield default_method(load_embedder(embedding)).matchers[-1], MOST_FOR_NETWORK
+
+
+def _others(variant: Variant) -> Iterator[tuple[Matcher, int]]:
+    fused = [matcher.name for matcher in default_method().matchers]
+    for name, matchers in SINGLE.items():
+        if variant.change != BARE and name not in fused:
+            yield from ((matcher, MOST_FOR_OTHERS) for matcher in matchers)
 
 
 def _scored(

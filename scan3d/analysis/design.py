@@ -90,7 +90,7 @@ def _terms(name: str, cells: list[str]) -> tuple[Array, tuple[str, ...]]:
     labels = [spellings.setdefault(cell.casefold(), cell) for cell in cells]
     if not cells:
         raise Scan3dError(f'no face has a value in the column "{name}" and in all the others')
-    values = _numbers(name, cells)
+    values = column_numbers(name, cells)
     if len(spellings) == 1 or (values is not None and np.ptp(values) == 0):
         raise Scan3dError(f'the column "{name}" is constant: every face has {cells[0]!r:.40}')
     if values is not None and len(np.unique(values)) > 2:
@@ -99,7 +99,7 @@ def _terms(name: str, cells: list[str]) -> tuple[Array, tuple[str, ...]]:
     return (np.array(labels, object)[:, None] == groups[1:]).astype(float), groups
 
 
-def _numbers(name: str, cells: list[str]) -> Array | None:
+def column_numbers(name: str, cells: list[str]) -> Array | None:
     """The cells as numbers, or None if they are labels."""
     with about(f'the column "{name}"'):
         mark = decimal_mark(cell for cell in cells if not any(map(str.isalpha, cell)))

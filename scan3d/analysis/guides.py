@@ -87,7 +87,7 @@ def guiding_warp(guides: dict[str, Guide], points: Array) -> Array:
 
 
 def _lifts(face: BaseFace) -> dict[str, Array]:
-    """From the head's corners to the pipeline's, which moves eyes whose lids a sensor cannot see."""
+    """From the head's corners to the pipeline's, which moves eyes whose lids do not show."""
     aligned = face.aligned
     on_head = face.models.head.landmarks(head_vertices(face))
     return {

@@ -25,8 +25,8 @@ from scan3d.core.errors import Scan3dError, about
 from scan3d.core.scan import Mesh
 from scan3d.core.settings import Settings
 from scan3d.core.sizes import FIGURE_SIZE, NOTEBOOK_SIZE
-from scan3d.io.inputs import Input, list_inputs
-from scan3d.io.tables import column_name
+from scan3d.io.inputs import Input, list_inputs, table_of
+from scan3d.io.tables import column_name, column_names
 from scan3d.model.anatomy import REGIONS, vertex_regions
 from scan3d.model.template import face_template
 from scan3d.view import cohort_report
@@ -304,13 +304,6 @@ def gathered(
     return Cohort(inputs, members, shape_analysis.superimpose(points, measured), settings, refused)
 
 
-def table_of(items: Sequence[Input]) -> dict[str, list[str]]:
-    """The manifest's columns. A file that came from none has only its path."""
-    rows = [{"path": item.written} | dict(item.cells) for item in items]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name, "") for row in rows] for name in names}
-
-
 def check_test(items: Sequence[Input], by: str, adjust: str) -> None:
     """Refuse now, before any scan is read, a test that the manifest cannot support."""
     unknown_sizes = [*map(str, np.random.default_rng(0).random(len(items)))]
@@ -322,12 +315,6 @@ def check_permutations(count: int) -> None:
     least, most = PERMUTATION_LIMITS
     if not (isinstance(count, Integral) and least <= count <= most):
         raise Scan3dError(f"a test takes {least} to {most} permutations, not {count!r}")
-
-
-def column_names(names: str | Sequence[str]) -> list[str]:
-    """Names in one string are parted by commas."""
-    listed = names.split(",") if isinstance(names, str) else names
-    return [*dict.fromkeys(column_name(name) for name in listed if name.strip())]
 
 
 def subjects_of(items: Sequence[Input]) -> list[str]:

@@ -29,8 +29,8 @@ from scan3d.gallery.reprocessing import Reprocessed, reprocess
 from scan3d.gallery.store import Entry, Store
 from scan3d.gallery.stored import FaceGoneError, StoredFaces
 from scan3d.io.files import as_path
-from scan3d.matchers.registry import method_name
 from scan3d.model.models import Models, load_models
+from scan3d.registry import detector_for, method_name
 from scan3d.scoring.answers import Verification
 from scan3d.scoring.decision import Policy
 
@@ -148,6 +148,7 @@ class Gallery:
                 as_path(path),
                 align=lambda sighting: Face(sighting.aligned(str(path), models.head), models),
                 identify=identify,
+                detector=detector_for(self.settings.detector),
             )
             seen = [
                 Appearance(track.start, track.end, track.place, track.result) for track in found

@@ -39,7 +39,8 @@ class Role:
     """An input of a study."""
 
     item: Input
-    is_probe: bool
+    is_reference: bool = True
+    is_probe: bool = False
 
     def __str__(self) -> str:
         return self.item.written
@@ -59,10 +60,14 @@ def probes(item: Input, settings: Settings, *, every: bool = False) -> list[Face
 
 
 def face_in_role(role: Role, settings: Settings, choices: Sequence[Choice]) -> Face:
-    """An input's face, with its template or its query for each method."""
+    """An input's face, with its template, its query or both for each method."""
     face = faces(role.item, settings)[0]
     for choice in choices:
-        prepare_face(searcher_for(settings, choice).method, face, as_probe=role.is_probe)
+        method = searcher_for(settings, choice).method
+        if role.is_reference:
+            prepare_face(method, face, as_probe=False)
+        if role.is_probe:
+            prepare_face(method, face, as_probe=True)
     face.features.clear()
     return face
 

@@ -5,11 +5,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from scan3d.analysis.classifier import PortraitClassifier
 from scan3d.api.face import Face
 from scan3d.api.processing import faces_of
 from scan3d.api.settings import Config, searcher_for, settings_from
 from scan3d.api.sources import Source, as_surface
+from scan3d.baselines.expressions import PortraitClassifier
 from scan3d.core.errors import Scan3dError
 from scan3d.core.photo import Portrait
 from scan3d.core.scan import Mesh

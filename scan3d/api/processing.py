@@ -21,6 +21,7 @@ from scan3d.gallery.recipes import recipe_of
 from scan3d.io.inputs import Input, list_inputs
 from scan3d.model.models import Models, load_models
 from scan3d.photo.pipeline import process_photo
+from scan3d.registry import detector_for
 from scan3d.scan.pipeline import process_scan
 
 
@@ -104,7 +105,7 @@ def new_faces(
     faces = []
     with one_thread():
         if isinstance(source, Photo):
-            found = process_photo(source, models.head, every=every)
+            found = process_photo(source, models.head, detector_for(settings.detector), every=every)
         else:
             found = [process_scan(source, models.head, settings)]
         for aligned in found:

@@ -10,7 +10,7 @@ from scan3d.core.settings import Settings
 from scan3d.evaluation.network_choice import load_embedder
 from scan3d.io.files import read_text
 from scan3d.matchers.protocol import Matcher
-from scan3d.matchers.registry import method_for
+from scan3d.registry import method_for
 from scan3d.scoring.search import Searcher
 
 Config = Settings | Mapping[str, Any] | str | Path | None

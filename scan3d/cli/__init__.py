@@ -11,7 +11,16 @@ from typing import Annotated
 
 import typer
 
-from scan3d.cli import enrolling, galleries, matching, modelling, morphometry, scans, studies
+from scan3d.cli import (
+    enrolling,
+    evaluation,
+    galleries,
+    matching,
+    modelling,
+    morphometry,
+    scans,
+    studies,
+)
 from scan3d.cli.output import say
 from scan3d.core.errors import Scan3dError
 from scan3d.io.reads import tracking_reads
@@ -24,7 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in studies, scans, morphometry, enrolling, matching, modelling:
+for commands in evaluation, studies, scans, morphometry, enrolling, matching, modelling:
     app.add_typer(commands.app)
 app.add_typer(galleries.app, name="gallery")
 

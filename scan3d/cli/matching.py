@@ -127,7 +127,7 @@ def compare(
     from scan3d.api import jobs, registration_files, results
     from scan3d.api.registration import region_mask
     from scan3d.io.writer import check_results
-    from scan3d.matchers.registry import method_name
+    from scan3d.registry import method_name
 
     settings = run.settings(method=method, verify_far=far)
     items = run.inputs([a, b])

@@ -25,8 +25,8 @@ Method = Annotated[
     str | None,
     Option(
         help="auto (the default), normal-map, stripes, icp, curvature, eigenfaces, fisherfaces, "
-        "lbp, fuzzy-lbp, gabor, invariants, shading, appearance, embedding, or one that an "
-        "installed package offers."
+        "lbp, fuzzy-lbp, gabor, ebgm, aam, fisher-vectors, modular-eigenfaces, view-eigenfaces, "
+        "invariants, shading, appearance, embedding, or one that an installed package offers."
     ),
 ]
 AllFaces = Annotated[
@@ -52,6 +52,7 @@ AlignOn = Annotated[
 Size = Annotated[
     int, Option(min=FIGURE_SIZES[0], max=FIGURE_SIZES[1], help="The width of figures, in pixels.")
 ]
+SETTING_OPTIONS = ("units", "scale", "detector", "model", "embedding")
 READ_OPTIONS = ("units", "scale", "camera", "image", "landmarks", "kind", "allow_outside")
 
 
@@ -79,6 +80,10 @@ class Run:
     allow_outside: Annotated[
         bool, Option("--allow-outside", help="Let a scan name a texture outside its folder.")
     ] = False
+    detector: Annotated[
+        Literal["mediapipe", "skin", "rowley", "viola-jones"] | None,
+        Option(help="What finds the faces in photos and video; mediapipe by default."),
+    ] = None
     model: ModelFile = None
     embedding: Annotated[
         str | None,
@@ -94,7 +99,7 @@ class Run:
         announce_compiling()
         if self.scale is not None and not self.scale > 0:
             raise Scan3dError(f"--scale must be a positive number of millimetres, not {self.scale}")
-        options = {name: getattr(self, name) for name in ("units", "scale", "model", "embedding")}
+        options = {name: getattr(self, name) for name in SETTING_OPTIONS}
         settings = settings_from(self.config, **options, **changes)
         if settings.model:
             load_models(settings.model)

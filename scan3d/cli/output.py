@@ -50,6 +50,13 @@ def announce_compiling() -> None:
         say("compiling for this machine; only the first run waits for this")
 
 
+def finish_study(refused: list[Scan3dError], last_word: str) -> None:
+    for error in refused:
+        say(f"refused: {error}")
+    say(last_word)
+    raise typer.Exit(SOME_REFUSED if refused else 0)
+
+
 class Visit(NamedTuple):
     """Several inputs that share a line."""
 

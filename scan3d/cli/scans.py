@@ -1,5 +1,6 @@
 """Commands on single faces."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from scan3d.cli.options import AllFaces, Inputs, MarkedPoints, Run, with_run
 from scan3d.cli.output import Lines, say
+from scan3d.core.errors import Scan3dError
 
 app = typer.Typer()
 CONTACT_SHEET = "index.html"
@@ -51,6 +53,12 @@ def landmarks(
     inputs: Inputs,
     all_faces: AllFaces = False,
     points: MarkedPoints = None,
+    landmarker: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Place its points on photos: from `scan3d train --landmarker`."
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         Option(
@@ -60,20 +68,26 @@ def landmarks(
     ] = None,
 ) -> None:
     """Place named landmarks, on the input's own axes and units."""
-    from scan3d.api import jobs
+    from scan3d.api import jobs, photo_tools
     from scan3d.api.registration import marked_points
     from scan3d.io.landmark_sets import check_set_file, landmark_set_bytes
     from scan3d.io.landmarks import write_landmarks
     from scan3d.io.writer import check_replaceable, write_files
 
-    arguments = {"settings": run.settings(), "marked": marked_points(points), "every": all_faces}
+    if landmarker and (points or run.landmarks):
+        raise Scan3dError("--landmarker places its own points; leave out --points and --landmarks")
+    arguments = {"settings": run.settings(), "every": all_faces}
+    job = partial(jobs.landmarks, marked=marked_points(points))
+    if landmarker:
+        photo_tools.load_landmarker(landmarker)  # refuses a bad file at once
+        job = partial(photo_tools.placed_fields, path=landmarker.absolute())
     items = run.inputs(inputs)
     lines = Lines(run.as_json)
     is_set = out is not None and (len(items) > 1 or out.suffix.lower() == ".tps")
     if out:
         (check_set_file if is_set else check_replaceable)(out)
     specimens = []
-    for item, found in run.successes(jobs.landmarks, items, lines, **arguments):
+    for item, found in run.successes(job, items, lines, **arguments):
         largest = jobs.specimen(item, found[0])
         specimens.append(largest)
         if out and not is_set:

@@ -1,88 +1,18 @@
-"""Commands on whole labelled sets."""
+"""Commands that train on a labelled set, and that simulate one."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from scan3d.cli.options import Inputs, Json, Method, Run, Workers, with_run
-from scan3d.cli.output import SOME_REFUSED, announce_compiling, say, show, watched
+from scan3d.cli.options import Inputs, Method, Run, Workers, with_run
+from scan3d.cli.output import announce_compiling, finish_study, say, show, watched
 from scan3d.core.errors import Scan3dError
+from scan3d.io.reads import note_reads
 
 app = typer.Typer()
-
-
-@app.command()
-def demo(
-    out: Annotated[Path, Option(help="The folder for the results.")] = Path("scan3d-demo"),
-    as_json: Json = False,
-) -> None:
-    """Enrol the simulated sample scans, identify the sample probes, and write a report."""
-    announce_compiling()
-    from scan3d.api import samples, studies
-
-    folder = samples.sample_scans()
-    found = studies.evaluate(
-        folder / "gallery.csv",
-        folder / "probes.csv",
-        out,
-        methods=["auto"],
-        title="scan3d on simulated sample scans",
-        watch=watched,
-        examples=3,
-    )
-    for trial in found.trials["auto"]:
-        truth = trial.subject if trial.enrolled else "a stranger"
-        fields = {
-            "path": trial.path,
-            "status": "ok",
-            "subject": trial.subject,
-            "decision": trial.decision,
-        }
-        show(fields, f"{trial.path}: {trial.decision or 'nobody'} (truly {truth})", as_json=as_json)
-    say(f"report: {found.report}")
-
-
-@app.command()
-@with_run
-def evaluate(
-    run: Run,
-    gallery: Annotated[Path, Argument(metavar="GALLERY_CSV")],
-    probes: Annotated[Path, Argument(metavar="PROBES_CSV")],
-    out: Annotated[Path, Option(help="The folder for report.html and report.csv.")],
-    method: Annotated[
-        list[str] | None, Option(help="Repeat it, or use commas, for several.")
-    ] = None,
-    far: Annotated[float | None, Option(help="The chance that a stranger gets any name.")] = None,
-) -> None:
-    """Report CMC, ROC, DET and open-set rates, by method and condition."""
-    from scan3d.api import studies
-
-    known, asked = run.input_groups([gallery], [probes])
-    found = studies.evaluate(
-        known,
-        asked,
-        out,
-        run.settings(identify_far=far),
-        methods=[name for names in method or () for name in names.split(",")],
-        workers=run.workers,
-        scheduler=run.scheduler,
-        watch=watched,
-    )
-    for name, trials in found.trials.items():
-        for condition in dict.fromkeys(trial.condition for trial in trials):
-            rates = found.rates(name, condition)
-            values = {figure: round(rate.value, 5) for figure, rate in rates.items() if rate.count}
-            text = ", ".join(f"{figure} {value:.1%}" for figure, value in values.items())
-            fields = {"method": name, "condition": condition, **values}
-            show(fields, f"{name}, {condition or 'all'}: {text}", as_json=run.as_json)
-    for name, why in found.notes.items():
-        say(f"{name}: {why}")
-    for name, why in found.skipped.items():
-        say(f"{name} was left out: {why}")
-    _finish(found.refused, f"report: {found.report}")
 
 
 @app.command()
@@ -90,12 +20,20 @@ def evaluate(
 def train(
     run: Run,
     inputs: Inputs,
-    out: Annotated[Path, Option(help="The model's file, for --model.")],
+    out: Annotated[Path, Option(help="The file, for --model or for --landmarker.")],
     method: Method = None,
+    landmarker: Annotated[
+        Literal["borman", "aam", "ebgm"] | None,
+        Option(help="Learn your own points on photos, from one table with path, name, x and y."),
+    ] = None,
 ) -> None:
-    """Adapt the model and a method's calibration to a lab's own faces, listed by subject."""
+    """Adapt the model and a calibration to a lab's own faces, or learn its own landmarks."""
     from scan3d.api import studies
 
+    if landmarker:
+        if method or len(inputs) > 1:
+            raise Scan3dError("--landmarker takes one table of points, and no --method")
+        _train_landmarker(run, inputs[0], landmarker, out)
     items = run.inputs(inputs)
     found, refused = studies.train(
         items,
@@ -125,7 +63,7 @@ def train(
         or found.after.separation >= found.before.separation
     )
     advice = "" if helped else "; it did not help, so keep to the one before"
-    _finish(refused, f"model: {out}{advice}")
+    finish_study(refused, f"model: {out}{advice}")
 
 
 @app.command()
@@ -186,8 +124,19 @@ def simulate(
     say(f"{len(plan)} simulated files, listed in {out / 'gallery.csv'} and {out / 'probes.csv'}")
 
 
-def _finish(refused: list[Scan3dError], last_word: str) -> None:
-    for error in refused:
-        say(f"refused: {error}")
-    say(last_word)
-    raise typer.Exit(SOME_REFUSED if refused else 0)
+def _train_landmarker(run: Run, table: str, landmarker: str, out: Path) -> None:
+    from scan3d.api.photo_tools import train_landmarker
+    from scan3d.io.writer import check_replaceable
+
+    note_reads([Path(table)])
+    check_replaceable(out)
+    batch: dict[str, Any] = {"workers": run.workers, "scheduler": run.scheduler}
+    trained = train_landmarker(Path(table), landmarker, run.settings(), watch=watched, **batch)
+    trained.save(out)
+    fields = {"landmarker": landmarker, "points": trained.names, "error": trained.error}
+    text = (
+        f"{landmarker}, {len(trained.names)} points: on a fifth of the photos, left out, the "
+        f"median error was {trained.error:.1%} of the face's height"
+    )
+    show(fields, text, as_json=run.as_json)
+    finish_study(trained.refused, f"landmarker: {out}")

@@ -9,6 +9,8 @@ from typing import Any, Literal, get_args
 from scan3d.core.errors import Scan3dError
 from scan3d.core.scan import MILLIMETRES, SCALES
 
+DEFAULT_DETECTOR = "mediapipe"
+DETECTORS = (DEFAULT_DETECTOR, "skin", "rowley", "viola-jones")
 RANGES = {
     "scale": (0, SCALES[1]),
     "clutter": (1, 100),
@@ -39,6 +41,7 @@ class Settings:
     model: str = ""  # a file from `scan3d train`
     embedding: str = ""  # a 2D face network: an ONNX file, a Hugging Face name or dlib's folder
     scale: float = 0.0  # mm in one unit of a mesh or cloud, in place of `units`; 0 if not stated
+    detector: Any = DEFAULT_DETECTOR  # of faces in photos: a name or, in Python, a detector
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -46,6 +49,12 @@ class Settings:
         if not isinstance(self.method, str) and not hasattr(self.method, "template"):
             raise Scan3dError(
                 f"method must be text in quotes, or in Python a matcher, not {self.method!r:.40}"
+            )
+        is_own = all(hasattr(self.detector, member) for member in ("name", "detect"))
+        if not is_own and not (isinstance(self.detector, str) and self.detector in DETECTORS):
+            raise Scan3dError(
+                f"detector must be one of {', '.join(DETECTORS)}, or in Python an object with name "
+                f"and detect, not {self.detector!r:.40}"
             )
         if self.scale and self.units != "auto":
             raise Scan3dError("units and scale say the same thing; give only one of them")
@@ -63,9 +72,9 @@ class Settings:
             raise Scan3dError(f"not sound TOML ({error}); correct that line") from error
 
     def to_toml(self) -> str:
-        """A matcher is written by its name: a setting never names code to import."""
+        """A matcher or a detector is written by its name: a setting never names code to import."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values["method"] = getattr(self.method, "name", self.method)
+        values = {name: getattr(value, "name", value) for name, value in values.items()}
         texts = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
         return "".join(f"{name} = {text}\n" for name, text in texts.items())
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from scan3d.baselines.subspaces import class_means
 from scan3d.core.arrays import Array
-from scan3d.matchers.subspaces import class_means
 from scan3d.model.head import LEARNT, HeadModel
 
 # How many people, or repeated scans, the starting model counts as against the lab's own. A mean is

@@ -14,8 +14,8 @@ from scan3d.evaluation.adjusting import Row, adjustment_for, margin, more_people
 from scan3d.evaluation.refitting import refitted
 from scan3d.features.base import BaseFace
 from scan3d.features.head import identity_coefficients
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
 from scan3d.model.head import HeadModel
 from scan3d.model.models import Adjustment, Models

@@ -56,14 +56,19 @@ def lbp_histograms(image: Array, block: int, *, fuzz: float = 0.0) -> Array:
     return pooled(np.dstack([*memberships, rest]), block)
 
 
-def gabor_jets(image: Array, block: int) -> Array:
-    """The magnitudes of Gabor responses, by wavelength and then by orientation."""
+def gabor_responses(image: Array) -> Array:
+    """Complex responses (filters, height, width), by wavelength and then by orientation."""
     from scipy.fft import fft2, ifft2
 
     padded = np.pad(image - image.mean(), GABOR_PADDING, mode="reflect").astype(np.float32)
     bank = gabor_bank(padded.shape, GABOR_WAVELENGTHS, GABOR_ORIENTATIONS)
     inside = slice(GABOR_PADDING, -GABOR_PADDING)
-    magnitudes = np.abs(ifft2(fft2(padded) * bank))[:, inside, inside]
+    return ifft2(fft2(padded) * bank, overwrite_x=True)[:, inside, inside]
+
+
+def gabor_jets(image: Array, block: int) -> Array:
+    """The magnitudes of those responses."""
+    magnitudes = np.abs(gabor_responses(image))
     return pooled(np.ascontiguousarray(magnitudes.transpose(1, 2, 0)), block)
 
 

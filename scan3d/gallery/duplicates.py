@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scan3d.core.arrays import Array
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import References
-from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
 from scan3d.scoring.cohort import cohort_of
 from scan3d.scoring.decision import DECIMALS, threshold

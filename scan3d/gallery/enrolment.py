@@ -10,8 +10,8 @@ from scan3d.core.settings import Settings
 from scan3d.features.base import BaseFace
 from scan3d.gallery.packing import pack_face
 from scan3d.gallery.stored import StoredFaces
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import References
-from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
 from scan3d.matchers.templates import template_of
 from scan3d.scoring.decision import Policy, too_poor

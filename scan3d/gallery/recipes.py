@@ -8,10 +8,10 @@ from scan3d.core.face import Recipe
 from scan3d.core.keys import content_key
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
-from scan3d.core.settings import Settings
+from scan3d.core.settings import DEFAULT_DETECTOR, Settings
 from scan3d.model.models import Models
 
-SCAN_SETTINGS = ("smoothing", "holes", "triangulation", "clutter")  # no setting shapes a photo's
+SCAN_SETTINGS = ("smoothing", "holes", "triangulation", "clutter")
 
 
 def recipe_of(source: Scan | Photo, settings: Settings, models: Models) -> Recipe:
@@ -25,6 +25,8 @@ def recipe_of(source: Scan | Photo, settings: Settings, models: Models) -> Recip
 def recipe_from(source_key: str, settings: Settings, models: Models, *, is_scan: bool) -> Recipe:
     names = SCAN_SETTINGS if is_scan else ()
     values = {name: getattr(settings, name) for name in names}
+    if not is_scan and settings.detector != DEFAULT_DETECTOR:
+        values["detector"] = getattr(settings.detector, "name", settings.detector)
     return Recipe(source_key, _version(), values, models.keys)
 
 

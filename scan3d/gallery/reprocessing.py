@@ -24,6 +24,7 @@ from scan3d.gallery.record import Record
 from scan3d.gallery.store import Entry, Packed, Store
 from scan3d.model.models import Models
 from scan3d.photo.capture import remake_photo
+from scan3d.registry import detector_for
 from scan3d.scan.capture import remake_scan
 
 ELSEWHERE = 0.3  # of the face's height, nasion to chin: no better fit moves a nose so far
@@ -138,7 +139,7 @@ def _face_from(
     capture: Capture, earlier: AlignedFace, settings: Settings, models: Models
 ) -> AlignedFace:
     if isinstance(capture, PhotoCapture):
-        face = remake_photo(capture, earlier, models.head)
+        face = remake_photo(capture, earlier, models.head, detector_for(settings.detector))
     else:
         face = remake_scan(capture, earlier, models.head, settings)
     before = earlier.landmarks

@@ -34,6 +34,7 @@ PARSER_ERRORS = (
 )
 # These binary formats may start with any bytes, so also with those of a byte-order mark.
 FREE_START_SUFFIXES = (".stl", ".bnt")
+NOT_UTF8 = 'the text is not UTF-8; save it again as UTF-8 ("CSV UTF-8" in a spreadsheet)'
 GZIP_SIGNATURE = b"\x1f\x8b"
 UNPACKING_BLOCK = 1 << 22  # bytes held at once while a packed file is measured
 
@@ -93,9 +94,18 @@ def read_text(path: Path) -> str:
     try:
         return without_byte_order_mark(read_bytes(path), path).decode()
     except UnicodeDecodeError as error:
-        raise ReadError(
-            'the text is not UTF-8; save it again as UTF-8 ("CSV UTF-8" in a spreadsheet)'
-        ) from error
+        raise ReadError(NOT_UTF8) from error
+
+
+@contextmanager
+def text_lines(path: Path) -> Iterator[Iterator[str]]:
+    """The lines of a text file of any size."""
+    _stored_bytes(path, 1, is_limited=False)  # which refuses what cannot be read
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise ReadError(NOT_UTF8) from error
 
 
 def suffix_of(path: Path) -> str:
@@ -153,14 +163,15 @@ def _written_path(written: bytes | str) -> PurePosixPath:
     return PurePosixPath(raw.decode(errors="surrogateescape").replace("\\", "/"))
 
 
-def _stored_bytes(path: Path, size: int = -1) -> bytes:
+def _stored_bytes(path: Path, size: int = -1, *, is_limited: bool = True) -> bytes:
     """Up to `size` bytes as they are on the disk, and by default all."""
     note_reads([path])
     try:
         if not path.is_file():
             cause = "is not a file" if path.exists() else "no such file"
             raise ReadError(f"{cause}; check the path")
-        within_limit(path.stat().st_size, "bytes")
+        if is_limited:
+            within_limit(path.stat().st_size, "bytes")
         with path.open("rb") as file:
             data = file.read(size)
     except (OSError, ValueError) as error:

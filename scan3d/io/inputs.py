@@ -1,7 +1,7 @@
 """What a user names as input: files, folders and manifests."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -94,6 +94,13 @@ def list_inputs(
     inputs = [item for name in names for item in _inputs_named(name)]
     defaults["in_batch"] = len(inputs) > 1
     return [_with_defaults(item, defaults) for item in inputs]
+
+
+def table_of(items: Sequence[Input]) -> dict[str, list[str]]:
+    """The manifest's columns. A file that came from none has only its path."""
+    rows = [{"path": item.written} | dict(item.cells) for item in items]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name, "") for row in rows] for name in names}
 
 
 def _inputs_named(name: str | Path | Input) -> list[Input]:

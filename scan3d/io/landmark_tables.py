@@ -20,10 +20,7 @@ Point = tuple[str, list[float]]
 
 def read_table(path: Path, scan: Path | None) -> list[Point]:
     """The named points that serve this scan, without those marked as estimated."""
-    rows = read_rows(read_text(path), {"x", "y"}) or []
-    name_column = _name_column(rows)
-    rows = [(line, row) for line, row in rows if not _is_summary(row, name_column)]
-    mark = decimal_mark(row.get(axis, "") for _, row in rows for axis in AXES)
+    rows, name_column, mark = point_rows(read_text(path))
     rows = _rows_of(scan, rows, path.parent)
     has_z = any(row.get("z") for _, row in rows)
     axes = AXES if has_z else AXES[:2]
@@ -35,6 +32,14 @@ def read_table(path: Path, scan: Path | None) -> list[Point]:
     if _ends_in_summary(points):
         points.pop()
     return [point for point, (_, row) in zip(points, rows) if not _is_estimated(row)]
+
+
+def point_rows(text: str) -> tuple[list[Row], str, str]:
+    """A table's rows without its totals, the column of their names, and their decimal mark."""
+    rows = read_rows(text, {"x", "y"}) or []
+    name_column = _name_column(rows)
+    rows = [(line, row) for line, row in rows if not _is_summary(row, name_column)]
+    return rows, name_column, decimal_mark(row.get(axis, "") for _, row in rows for axis in AXES)
 
 
 def names_its_scans(path: Path) -> bool:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -44,21 +45,18 @@ def header_names(cells: list[str], required: Iterable[str]) -> list[str]:
 
 def read_rows(text: str, required: set[str]) -> list[Row] | None:
     """The rows under the first line that names all `required` columns, or None if none does."""
-    header = _find_header(text, required)
+    rows = stream_rows(io.StringIO(text, newline=""), required)
+    return None if rows is None else list(rows)
+
+
+def stream_rows(lines: Iterator[str], required: set[str]) -> Iterator[Row] | None:
+    """As `read_rows`, holding only one row at a time."""
+    start = [*islice(lines, HEADER_WITHIN_LINES)]
+    header = _find_header("".join(start), required)
     if header is None:
         return None
     _check_names(header)
-    rows = []
-    for line, cells in _split_rows(text, header.delimiter):
-        if line <= header.line or not any(cells):
-            continue
-        if [column_name(cell) for cell in cells] == header.names:  # two tables were joined
-            continue
-        _check_cells(line, cells, header, required)
-        row = dict.fromkeys(header.names, "")
-        row.update(zip(header.names, map(_unguarded, cells)))
-        rows.append((line, row))
-    return rows
+    return _rows_under(header, chain(start, lines), required)
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
@@ -97,6 +95,11 @@ def table_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
 
 
+def row_text(cells: Sequence[object]) -> str:
+    """One row as `table_bytes` has it, without the line's end."""
+    return table_bytes([cells]).decode("utf-8-sig").removesuffix("\r\n")
+
+
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     write_files({path: table_bytes([header, *rows])})
 
@@ -106,9 +109,15 @@ def column_name(cell: str) -> str:
     return re.sub(r"\s*[(\[].*|^[/#\s]+", "", cell.strip().lower(), flags=re.DOTALL)
 
 
-def _split_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def column_names(names: str | Sequence[str]) -> list[str]:
+    """Names in one string are parted by commas."""
+    listed = names.split(",") if isinstance(names, str) else names
+    return [*dict.fromkeys(column_name(name) for name in listed if name.strip())]
+
+
+def _split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row, with the number of its last line."""
-    reader = cell_reader(io.StringIO(text, newline=""), delimiter)
+    reader = cell_reader(lines, delimiter)
     try:
         for cells in reader:
             yield reader.line_num, [cell.strip().strip(INVISIBLE) for cell in cells]
@@ -116,13 +125,24 @@ def _split_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise ReadError(f"line {reader.line_num}: {error}; check its quotes") from error
 
 
+def _rows_under(header: Header, lines: Iterable[str], required: set[str]) -> Iterator[Row]:
+    blank = dict.fromkeys(header.names, "")
+    for line, cells in _split_rows(lines, header.delimiter):
+        if line <= header.line or not any(cells):
+            continue
+        may_be_header = header.names[0] in cells[0].lower()
+        if may_be_header and [*map(column_name, cells)] == header.names:  # two tables were joined
+            continue
+        _check_cells(line, cells, header, required)
+        yield line, blank | dict(zip(header.names, map(_unguarded, cells)))
+
+
 def _find_header(text: str, required: set[str]) -> Header | None:
     """The first line with the `required` names, under the delimiter that gives it most columns."""
-    lines = text.splitlines(keepends=True)[:HEADER_WITHIN_LINES]
-    start = "".join(lines)[:HEADER_WITHIN_CHARACTERS]
+    start = text[:HEADER_WITHIN_CHARACTERS]
     candidates = []
     for delimiter in DELIMITERS:
-        for line, cells in _split_rows(start, delimiter):
+        for line, cells in _split_rows(io.StringIO(start, newline=""), delimiter):
             if names := header_names(cells, required):
                 candidates.append(Header(line, delimiter, names))
     return min(candidates, key=lambda header: (header.line, -len(header.names)), default=None)

@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from scan3d.core.errors import Scan3dError
 from scan3d.io.reads import is_read
@@ -41,9 +42,9 @@ def write_files(files: Files | Iterable[tuple[Path, bytes]], *, private: bool = 
                 elif not _holds(path, data):
                     check_replaceable(path)
                     target = Path(os.path.realpath(path))
-                    temporary = target.with_name(f".scan3d-{secrets.token_hex(8)}")
+                    temporary = _temporary_beside(target)
                     staged.append((temporary, target))  # first, so that a failure removes it
-                    _stage(data, temporary, target, private=private)
+                    _stage([data], temporary, target, private=private)
                 elif private:
                     path.chmod(PRIVATE_FILE)
         for temporary, target in staged:
@@ -81,12 +82,23 @@ def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
     with _explained(folder):
         changed = [name for name, data in files.items() if not _holds(folder / name, data)]
         check_results(folder, changed)
-        # The ledger comes first and only grows, so a killed or parallel run loses no entry.
-        entries = {_entry(name, data) for name, data in files.items()} - _ledger(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / LEDGER).open("ab") as ledger:
-            ledger.write(b"".join(entry + b"\n" for entry in sorted(entries)))
+        _enter(folder, {_entry(name, hashlib.sha256(data)) for name, data in files.items()})
     write_files({folder / name: data for name, data in files.items()})
+
+
+def write_large_result(folder: Path, name: str, pieces: Iterable[bytes]) -> None:
+    """As `write_results`, for one file that is too large to hold in memory."""
+    check_results(folder, [name])
+    target = Path(os.path.realpath(folder / name))
+    temporary = _temporary_beside(target)
+    try:
+        with _explained(folder / name):
+            _stage(pieces, temporary, target, private=False)
+            _enter(folder, {_entry(name, _digest(temporary))})
+            temporary.replace(target)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def check_results(folder: Path, names: Iterable[str]) -> None:
@@ -115,7 +127,7 @@ def remove_results(folder: Path, names: Iterable[str]) -> None:
 def is_own(path: Path) -> bool:
     """Whether this is a file as `write_results` left it."""
     ledger = _ledger(path.parent) if path.is_file() else set()
-    return bool(ledger) and _entry(path.name, path.read_bytes()) in ledger
+    return bool(ledger) and _entry(path.name, _digest(path)) in ledger
 
 
 def own_files(folder: Path) -> set[str]:
@@ -123,13 +135,17 @@ def own_files(folder: Path) -> set[str]:
     return {entry.partition(b"  ")[2].decode(errors="replace") for entry in _ledger(folder)}
 
 
-def _stage(data: bytes, temporary: Path, target: Path, *, private: bool) -> None:
+def _temporary_beside(target: Path) -> Path:
+    return target.with_name(f".scan3d-{secrets.token_hex(8)}")
+
+
+def _stage(pieces: Iterable[bytes], temporary: Path, target: Path, *, private: bool) -> None:
     target.parent.mkdir(PRIVATE_FOLDER if private else SHARED_FOLDER, parents=True, exist_ok=True)
     mode = PRIVATE_FILE if private else SHARED_FILE
     with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         if target.exists() and not private:
             shutil.copymode(target, temporary)
-        file.write(data)
+        file.writelines(pieces)
         file.flush()
         os.fsync(file.fileno())
 
@@ -143,8 +159,21 @@ def _start(path: Path, size: int) -> bytes:
         return file.read(size)
 
 
-def _entry(name: str, data: bytes) -> bytes:
-    return f"{hashlib.sha256(data).hexdigest()}  {name}".encode()
+def _digest(path: Path) -> Any:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256")
+
+
+def _entry(name: str, digest: Any) -> bytes:
+    return f"{digest.hexdigest()}  {name}".encode()
+
+
+def _enter(folder: Path, entries: set[bytes]) -> None:
+    """The ledger is written first and only grows, so a killed or parallel run loses no entry."""
+    new = entries - _ledger(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LEDGER).open("ab") as ledger:
+        ledger.write(b"".join(entry + b"\n" for entry in sorted(new)))
 
 
 def _ledger(folder: Path) -> set[bytes]:

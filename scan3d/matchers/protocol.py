@@ -30,6 +30,7 @@ class Matcher(TemplateMaker, Protocol):
     - `version`: then a gallery keeps its templates, until the version or an attribute changes;
     - `query(face)`: what `compare` gets of the probe, if that is not its template;
     - `fit(templates, subjects)`: learns from the references, before `compare` is called;
+    - `encode(templates)`: after `fit`, what `compare` gets in place of the references' templates;
     - `refine(probe, references, scores)`: a second pass, on the faces themselves;
     - `calibration`: strangers' mean and spread by pairing, without which it names nobody.
 

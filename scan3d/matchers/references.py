@@ -14,6 +14,25 @@ from scan3d.matchers.templates import check_alike, template_key, template_name, 
 Value = TypeVar("Value")
 
 
+class Lesson(NamedTuple):
+    """A matcher learns from the references that one mask marks, and scores those of another."""
+
+    name: str
+    teachers: Array
+    scored: Array
+
+
+class Holdout(NamedTuple):
+    """What an evaluation keeps from one probe."""
+
+    hidden: Array  # a mask of the references that get no score
+    lessons: Sequence[Lesson]  # with none, a matcher learns from every reference
+
+    def of(self, indices: Array) -> "Holdout":
+        lessons = [Lesson(name, one[indices], other[indices]) for name, one, other in self.lessons]
+        return Holdout(self.hidden[indices], lessons)
+
+
 class References:
     """A list of faces, of which only those that are asked for need be read."""
 
@@ -21,6 +40,7 @@ class References:
     subjects: Sequence[str]
     metric: Array  # whether each is a scan
     has_colour: Array
+    holdout: Holdout | None = None
     _memory: dict[str, tuple[object, Any]]
 
     def __len__(self) -> int:
@@ -39,6 +59,12 @@ class References:
     def where(self, wanted: Array) -> "References":
         """The faces that a mask (n,) marks."""
         return self if wanted.all() else _Subset(self, np.flatnonzero(wanted))
+
+    def holding_out(self, holdout: Holdout) -> "References":
+        """The same faces, with the same templates and all else that has been worked out."""
+        view = _Subset(self, np.arange(len(self)))
+        view.holdout = holdout
+        return view
 
     def are_of(self, subject: str) -> Array:
         """A mask (n,) of one person's faces."""
@@ -126,6 +152,7 @@ class _Subset(References):
         self.ids = whole.ids[indices]
         self.metric = whole.metric[indices]
         self.has_colour = whole.has_colour[indices]
+        self.holdout = whole.holdout and whole.holdout.of(indices)
 
     @cached_property
     def subjects(self) -> Sequence[str]:  # type: ignore[override]

@@ -1,6 +1,5 @@
 """One matcher, one probe, many references: the raw scores."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from scan3d.core.arrays import Array, read_only
 from scan3d.core.errors import MatcherError
 from scan3d.features.base import BaseFace
+from scan3d.matchers.learning import Learnt, learnt_from
 from scan3d.matchers.protocol import Matcher, is_of_kind, takes
 from scan3d.matchers.references import References
-from scan3d.matchers.templates import blaming, check_alike, query_of, template_key, template_name
+from scan3d.matchers.templates import blaming, check_alike, query_of
 
 HIGHEST = 1e30  # stands for an infinite score, which JSON cannot hold
 
@@ -36,15 +36,19 @@ def raw_scores(
         usable[usable] = ~blank
         templates = read_only(templates[~blank])
     references = references.where(usable)
+    parts = [Learnt(matcher, np.ones(len(references), bool), templates)]
     if hasattr(matcher, "fit"):
-        with blaming(matcher, "fit", probe):
-            matcher = _fitted(matcher, references, templates)
-    with blaming(matcher, "compare", probe):
-        scores[usable] = _as_scores(matcher.compare(query, templates), matcher, len(references))
+        parts = learnt_from(matcher, references, templates, probe, query)
+    found = np.full(len(references), np.nan)
+    for matcher, scored, codes in parts:
+        with blaming(matcher, "compare", probe):
+            found[scored] = _as_scores(matcher.compare(query, codes), matcher, scored.sum())
+    hidden = references.holdout.hidden if references.holdout else np.zeros(len(found), bool)
+    found[hidden] = np.nan
     if hasattr(matcher, "refine") and not first_pass:
         with blaming(matcher, "refine", probe):
-            refined = matcher.refine(probe, references, scores[usable])
-            scores[usable] = _as_scores(refined, matcher, len(references))
+            found = _as_scores(matcher.refine(probe, references, found), matcher, len(found))
+    scores[usable] = np.where(hidden, np.nan, found)
     return scores
 
 
@@ -53,17 +57,6 @@ def takes_pairs(matcher: Matcher, probe: BaseFace, references: References) -> Ar
     probe_kind, reference_kind = takes(matcher)
     takes_probe = is_of_kind(probe_kind, probe.metric, probe.has_colour)
     return is_of_kind(reference_kind, references.metric, references.has_colour) & takes_probe
-
-
-def _fitted(matcher: Any, references: References, templates: Array) -> Any:
-    """A copy that has learnt from these references, so that the user's own stays as it was."""
-
-    def fit() -> Any:
-        copy = deepcopy(matcher)
-        return copy.fit(templates, [*references.subjects]) or copy
-
-    stamp = type(matcher), template_key(matcher)
-    return references.remembered(template_name(matcher), stamp, fit)
 
 
 def _as_scores(given: Any, matcher: Matcher, count: int) -> Array:

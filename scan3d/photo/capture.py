@@ -12,6 +12,7 @@ from scan3d.core.errors import NoFaceError
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo, Portrait
 from scan3d.model.head import HeadModel, above_neck
+from scan3d.photo.detector import Detector
 from scan3d.photo.pipeline import process_photo
 
 # mm kept around the fitted head: its hair, and as much backdrop as a profile is found against.
@@ -45,13 +46,15 @@ def crop_as_capture(portrait: Portrait, head: Array, model: HeadModel) -> PhotoC
     return PhotoCapture(Photo(pixels), portrait.placing, stand_in=True)
 
 
-def remake_photo(capture: PhotoCapture, earlier: AlignedFace, model: HeadModel) -> AlignedFace:
+def remake_photo(
+    capture: PhotoCapture, earlier: AlignedFace, model: HeadModel, detector: Detector | None
+) -> AlignedFace:
     """The face from its capture, in place of the `earlier` one."""
     assert earlier.portrait is not None
     photo = replace(capture.source, name=earlier.name)
     to_photo = np.vstack([capture.placing, (0, 0, 1)])
     try:
-        face = process_photo(photo, model)[0]
+        face = process_photo(photo, model, detector)[0]
     except NoFaceError:
         if photo.landmarks:
             raise
@@ -59,7 +62,7 @@ def remake_photo(capture: PhotoCapture, earlier: AlignedFace, model: HeadModel) 
         from_photo = np.linalg.inv(to_photo)[:2]
         landmarks = {name: from_photo @ (*pixel, 1) for name, pixel in earlier.landmarks.items()}
         seen = {name: pixel for name, pixel in landmarks.items() if name not in earlier.estimated}
-        face = process_photo(replace(photo, landmarks=seen), model)[0]
+        face = process_photo(replace(photo, landmarks=seen), model, detector)[0]
 
     assert face.portrait is not None
     placing = (to_photo @ np.vstack([face.portrait.placing, (0, 0, 1)]))[:2]

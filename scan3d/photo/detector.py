@@ -5,11 +5,12 @@ The detector proposes faces in tiles of several sizes, and the mesh network conf
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, read_only
+from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import unit
 from scan3d.photo.networks import (
     EARS,
@@ -53,17 +54,51 @@ LARGEST_DRIFT = 0.25  # of a mesh from where its face was expected
 NEARBY = 0.7  # of a detected face from where one was expected, if the mesh did not settle there
 
 
+class Detector(Protocol):
+    """Any object with a `name` and `detect`. It need not inherit from this class.
+
+    >>> class Centred:
+    ...     name = "centred"
+    ...
+    ...     def detect(self, pixels):
+    ...         height, width, _ = pixels.shape
+    ...         return [(width / 2, height / 2, height / 2)]
+    >>> scan3d.process(scan3d.simulate_photo(0).photo, detector=Centred()).metric
+    False
+    """
+
+    name: str
+
+    def detect(self, pixels: Array) -> Array:
+        """For RGB bytes, a row (n, 3) for each upright face: its middle x and y, and its height."""
+
+
 class Found(NamedTuple):
     square: Square  # upright around the face
     mesh: Array | None  # (468, 2); None for a profile, where the mesh network fails
-    detection: Detection
+    detection: Detection | None  # MediaPipe's, if that found it
+
+    @property
+    def profile(self) -> Detection | None:
+        """The detection, if the face is seen from the side."""
+        is_aside = self.detection and (self.mesh is None or is_profile(self.detection))
+        return self.detection if is_aside else None
 
 
-def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) -> list[Found]:
+def find_faces(
+    picture: Pyramid,
+    detector: Detector | None = None,
+    *,
+    every: bool = False,
+    upright: bool = False,
+) -> list[Found]:
     """Faces, largest first. Unless `every`, the search ends one size below the first face.
 
-    `upright` takes the picture to be the right way up, and tries no other.
+    `upright` takes the picture to be the right way up, and tries no other. With a `detector`,
+    MediaPipe's own is not run.
     """
+    if detector is not None:
+        return _in_boxes(picture, boxes_by(detector, picture.levels[0]))
     turns = (0,) if upright else QUARTER_TURNS
     faces = _search(picture, _tilings(*picture.size), (0,), turns, every=every)
     if not faces and not upright:
@@ -72,14 +107,33 @@ def find_faces(picture: Pyramid, *, every: bool = False, upright: bool = False) 
     return sorted(faces, key=lambda face: -face.square.side)
 
 
-def find_face_near(picture: Pyramid, expected: Square) -> tuple[Square, Array] | None:
+def boxes_by(detector: Detector, pixels: Array) -> Array:
+    """A detector's faces (n, 3), largest first."""
+    try:
+        boxes = np.array(detector.detect(read_only(pixels)), float)
+    except Exception as error:
+        raise Scan3dError(
+            f"{detector.name}.detect failed ({type(error).__name__}: {error})"
+        ) from error
+    if not boxes.size:
+        return np.empty((0, 3))
+    if boxes.shape[1:] != (3,) or not np.isfinite(boxes).all() or boxes[:, 2].min() <= 0:
+        raise Scan3dError(
+            f"{detector.name}.detect must give a row of x, y and height for each face"
+        )
+    return boxes[np.argsort(-boxes[:, 2])]
+
+
+def find_face_near(
+    picture: Pyramid, expected: Square, detector: Detector | None = None
+) -> tuple[Square, Array] | None:
     """The square and the mesh of the face that `expected` lies on, if the networks see one."""
     square, mesh, presence = refine_mesh(picture, expected)
     if presence > PRESENT and square.distance_to(expected) < LARGEST_DRIFT * expected.side:
         return square, mesh
-    for face in find_faces(picture, every=True):
+    for face in find_faces(picture, detector, every=True):
         is_nearby = face.square.distance_to(expected) < NEARBY * face.square.side
-        if is_nearby and face.mesh is not None and not is_profile(face.detection):
+        if is_nearby and face.mesh is not None and not face.profile:
             return face.square, face.mesh
     return None
 
@@ -116,6 +170,17 @@ def square_around(mesh: Array) -> Square:
     high = levelled.max(0)
     x, y = (low + high) / 2 @ axes
     return Square(x, y, (high - low).max(), np.arctan2(dy, dx))
+
+
+def _in_boxes(picture: Pyramid, boxes: Array) -> list[Found]:
+    """The faces of those boxes in which the mesh settles, so that no false alarm is ever named."""
+    faces: list[Found] = []
+    for x, y, side in boxes.tolist():
+        box = Square(x, y, side)
+        square, mesh, presence = refine_mesh(picture, box)
+        if presence > PRESENT and _is_same_face(square, box) and not _is_among(square, faces):
+            faces.append(Found(square, mesh, None))
+    return sorted(faces, key=lambda face: -face.square.side)
 
 
 def _search(

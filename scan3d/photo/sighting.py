@@ -10,7 +10,7 @@ from scan3d.core.face import AlignedFace
 from scan3d.core.photo import Photo
 from scan3d.model.head import HeadModel
 from scan3d.photo.crop import CROP_MARGIN, LARGEST_CROP
-from scan3d.photo.detector import EYE_CORNERS, Found, find_faces
+from scan3d.photo.detector import EYE_CORNERS, Detector, Found, find_faces
 from scan3d.photo.networks import Pyramid, Square
 from scan3d.photo.pipeline import align_found
 from scan3d.photo.signature import Signature, signature_of
@@ -77,11 +77,11 @@ class Sighting:
         return bool(unexplained < BLEND_MISFIT * from_nearer)
 
 
-def sightings_in(pixels: Array, time: float) -> list[Sighting]:
+def sightings_in(pixels: Array, time: float, detector: Detector | None = None) -> list[Sighting]:
     """The faces in an upright frame, except those in profile."""
     picture = Pyramid(pixels)
     sightings = []
-    for found in find_faces(picture, every=True, upright=True):
+    for found in find_faces(picture, detector, every=True, upright=True):
         if found.mesh is not None:
             signature = signature_of(picture, found.square, found.mesh)
             merit = _merit(picture, found.square, found.mesh)
@@ -131,6 +131,8 @@ def _cut_out(picture: Pyramid, found: Found) -> tuple[Array, Found]:
         return Square(x, y, scale * square.side, square.angle)
 
     mesh = scale * found.mesh - (left, top)
-    points = scale * found.detection.points - (left, top)
-    detection = found.detection._replace(square=moved(found.detection.square), points=points)
+    detection = found.detection
+    if detection:
+        points = scale * detection.points - (left, top)
+        detection = detection._replace(square=moved(detection.square), points=points)
     return cutout, Found(moved(found.square), mesh, detection)

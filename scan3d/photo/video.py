@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from scan3d.io.video import read_frames
+from scan3d.photo.detector import Detector
 from scan3d.photo.networks import Square
 from scan3d.photo.sighting import Sighting, sightings_in
 from scan3d.photo.signature import Signature
@@ -109,14 +110,14 @@ class Tracklet:
         return fall > STILL_FADING
 
 
-def tracklets(path: Path) -> Iterator[Tracklet]:
+def tracklets(path: Path, detector: Detector | None = None) -> Iterator[Tracklet]:
     """Each tracklet, in order of time within its trail.
 
     The double image in the middle of a cross-fade can pass for a third face, which is left out.
     """
     before: dict[int, Sighting] = {}  # by trail, the end of the last tracklet that was given
     brief: dict[int, list[Tracklet]] = {}  # by trail, those that have come since
-    for tracklet in _followed(path):
+    for tracklet in _followed(path, detector):
         trail = tracklet.trail
         if trail in before and not tracklet.ends_trail:
             is_brief = tracklet.last.time - tracklet.first.time < BRIEF
@@ -140,12 +141,12 @@ def _is_blend(before: Sighting, between: Tracklet, after: Tracklet) -> bool:
     return any(seen.is_blend_of(before, end) for seen in sightings for end in ends)
 
 
-def _followed(path: Path) -> Iterator[Tracklet]:
+def _followed(path: Path, detector: Detector | None) -> Iterator[Tracklet]:
     """Each tracklet as it ends."""
     active: list[Tracklet] = []
     trails = count()
     for time, pixels in read_frames(path, 1 / LOOKS_A_SECOND):
-        sightings = sightings_in(pixels, time)
+        sightings = sightings_in(pixels, time, detector)
         pairs = _paired(active, sightings)
         for sighting in sightings:
             tracklet = pairs.get(sighting)

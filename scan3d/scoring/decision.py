@@ -66,11 +66,8 @@ def decide(evidence: Evidence, quality: Quality, people: People, policy: Policy)
     scores, faces = people.best_faces(evidence.scores)
     needed = threshold(policy.far, len(people.names))
     if evidence.calibrated:
-        # Colour under another light must not take away a name that the shape has earned.
         by_shape = people.pooled(evidence.by_shape)
-        scores = np.fmax(
-            people.pooled(evidence.scores), np.where(by_shape >= needed, by_shape, np.nan)
-        )
+        scores = with_shape_alone(people.pooled(evidence.scores), by_shape, needed)
     scores = _listed_scores(scores, evidence.calibrated)
 
     def candidate(person: int) -> Candidate:
@@ -94,6 +91,11 @@ def decide(evidence: Evidence, quality: Quality, people: People, policy: Policy)
         reason = _ambiguity(scores, needed, order[0], people.names)
     decision = best.subject if passes and not reason else None
     return Identification(decision, needed, candidates, reason)
+
+
+def with_shape_alone(scores: Array, by_shape: Array, needed: float) -> Array:
+    """Colour under another light must not take away a name that the shape has earned."""
+    return np.fmax(scores, np.where(by_shape >= needed, by_shape, np.nan))
 
 
 def threshold(far: float, tries: float) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.features.base import BaseFace
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import References, short_list
-from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
 from scan3d.scoring.calibration import Standardised
 from scan3d.scoring.cohort import cohort_of, kinds_of, normalised
@@ -26,6 +26,7 @@ class Evidence(NamedTuple):
     scores: Array  # standard normal deviates, for a stranger
     by_shape: Array  # the same without the colours, where those were used as well
     first_pass: Array  # whether it was left off the short list
+    second_pass: Array  # whether it was compared surface against surface
     expected: Array  # the score that the same person would likely get
     by_frame: Array  # (frames, n) what each frame would score alone
     shortfalls: Array  # (frames, n) how far below the same person's expected score
@@ -35,7 +36,8 @@ class Evidence(NamedTuple):
     def raw(cls, scores: Array) -> "Evidence":
         nothing = np.full(len(scores), np.nan)
         no_frames = nothing[None]
-        return cls(scores, nothing, nothing > 0, nothing, no_frames, no_frames, calibrated=False)
+        none = np.zeros(len(scores), bool)
+        return cls(scores, nothing, none, none, nothing, no_frames, no_frames, calibrated=False)
 
     def where(self, wanted: Array) -> "Evidence":
         arrays = [values[..., wanted] for values in self[:-1]]
@@ -82,6 +84,7 @@ def evidence_for(
         scores=scores,
         by_shape=deviates(fused_frames(shapes)) if shapes else np.full(count, np.nan),
         first_pass=left_off & np.isfinite(scores),
+        second_pass=refined & np.isfinite(scores),
         expected=visit.separation / visit.tail,
         by_frame=np.array([deviates(frame, ranking=frame) for frame in by_frame]),
         shortfalls=np.array([frame.shortfalls for frame in by_frame]),

@@ -9,9 +9,9 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.errors import MatcherError
 from scan3d.features.base import BaseFace
+from scan3d.matchers.method import Method
 from scan3d.matchers.protocol import Matcher, pairing
 from scan3d.matchers.references import FaceList, References
-from scan3d.matchers.registry import Method
 from scan3d.matchers.running import raw_scores, takes_pairs
 from scan3d.matchers.templates import prepare
 from scan3d.model.models import Models

@@ -9,8 +9,8 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import NotComparableError
 from scan3d.features.base import BaseFace
 from scan3d.features.head import expression_movement
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import References
-from scan3d.matchers.registry import Method
 from scan3d.matchers.shape import Shape
 from scan3d.scoring.advice import advice_for
 from scan3d.scoring.answers import Identification, Verification

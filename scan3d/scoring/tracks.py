@@ -13,8 +13,10 @@ import numpy as np
 
 from scan3d.core.errors import NoFaceError
 from scan3d.features.base import BaseFace
+from scan3d.matchers.appearance import Appearance
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import method_for
+from scan3d.photo.detector import Detector
 from scan3d.photo.sighting import Sighting
 from scan3d.photo.video import BEST_FRAMES, Tracklet, tracklets
 from scan3d.scoring.answers import Candidate, Identification
@@ -55,10 +57,12 @@ class Track(Generic[Answer]):
         return replace(self.answer, decision=None, reason=reason)
 
 
-def tracks(path: Path, align: Align, identify: Identify[Answer]) -> Iterator[Track[Answer]]:
+def tracks(
+    path: Path, align: Align, identify: Identify[Answer], detector: Detector | None = None
+) -> Iterator[Track[Answer]]:
     """Each track as it ends."""
     unfinished: dict[int, Track[Answer]] = {}  # by trail
-    for tracklet in tracklets(path):
+    for tracklet in tracklets(path, detector):
         earlier = unfinished.pop(tracklet.trail, None)
         track = _track_of(tracklet, align, identify)
         if earlier and track and _one_person(earlier, track):
@@ -96,7 +100,7 @@ def _one_person(earlier: Track, later: Track) -> bool:
         if not _outdone(first, second.candidates[0]) and not _outdone(second, first.candidates[0]):
             return True
     references = FaceList(_faces(earlier.stills))
-    appearance = method_for("appearance")
+    appearance = Method(Appearance.name, (Appearance(),))
     likeness = [
         evidence_for(appearance, [face], references).scores for face in _faces(later.stills)
     ]

@@ -7,8 +7,8 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.errors import TwoPeopleError
 from scan3d.features.base import BaseFace
+from scan3d.matchers.method import Method
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import Method
 from scan3d.scoring.decision import People, too_poor
 from scan3d.scoring.evidence import Evidence, evidence_for
 

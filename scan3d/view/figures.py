@@ -106,7 +106,7 @@ class Figure:
 
     def encoded(self, kind: str = "png") -> bytes:
         file = io.BytesIO()
-        with _any_letters():
+        with any_letters():
             self.matplotlib.savefig(file, format=kind)
         return file.getvalue()
 
@@ -146,7 +146,7 @@ def _tile_inches(count: int, with_bar: bool) -> float:
 
 
 @contextmanager
-def _any_letters() -> Iterator[None]:
+def any_letters() -> Iterator[None]:
     """A name in a script that the font lacks is drawn as boxes, which needs no warning."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")

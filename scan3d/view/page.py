@@ -15,8 +15,13 @@ th, td { padding: .3em .8em; border-bottom: 1px solid #ddd;
 .card { border: 1px solid #ddd; border-radius: 6px; padding: 8px;
   font-size: 13px; overflow-wrap: anywhere;
   content-visibility: auto; contain-intrinsic-size: auto 280px }
+figure { display: inline-block; margin: .5em; vertical-align: top }
+figcaption, small { color: #666; font-size: 12px }
+.rates { overflow-x: auto; font-size: 13px } .rates th, .rates td { padding: .3em .5em }
+.rates small { display: block; white-space: nowrap }
 .card p { margin: .3em 0 } .bad { border: 2px solid #b3261e }
 """
+IMAGE_KINDS = {b"\x89PNG": "png", b"<?xm": "svg+xml"}  # by their first bytes
 VOID_TAGS = ("img", "meta")
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -38,7 +43,7 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
 
 
 def picture(data: bytes, label: str) -> Html:
-    kind = "png" if data.startswith(b"\x89PNG") else "jpeg"
+    kind = IMAGE_KINDS.get(data[:4], "jpeg")
     return tag("img", src=f"data:image/{kind};base64,{base64.b64encode(data).decode()}", alt=label)
 
 

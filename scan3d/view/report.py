@@ -1,124 +1,137 @@
-"""The evaluation report: one HTML file, and its figures as CSV."""
+"""The evaluation report: one HTML file, with its tables as CSV and its figures for print."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from scan3d.evaluation.metrics import Rate, Trial, rates
+from scan3d.evaluation.curves import curves_of
+from scan3d.evaluation.groups import CONDITION, POOLED
+from scan3d.evaluation.intervals import Rate
+from scan3d.evaluation.paired import paired_test, shares_by_person
+from scan3d.evaluation.results import Results
 from scan3d.io.tables import table_bytes
-from scan3d.io.writer import write_results
-from scan3d.view.curves import curves_png
-from scan3d.view.page import Html, card, page_bytes, picture, table, tag
+from scan3d.view.cases import Case, case_card, worst_cases
+from scan3d.view.curves import PLOTS, plot_files, plot_rows
+from scan3d.view.page import Html, page_bytes, picture, table, tag
 
 PAGE = "report.html"
 TABLE = "report.csv"
-REPORT_FILES = (PAGE, TABLE)
-COLUMNS = ("method", "condition", "figure", "rate", "low", "high", "count")
-WORST = 6  # cases shown for each method
-USUAL_MATE = 10  # a score; a stranger is as bad a case as a mate who led by its gap to this
+GROUPS = "groups.csv"
+PAIRED = "paired.csv"
+FIGURES = tuple(f"{stem}.{kind}" for stem in PLOTS for kind in ("svg", "pdf", "csv"))
+REPORT_FILES = (PAGE, TABLE, GROUPS, PAIRED, *FIGURES)
+RATE_COLUMNS = ("figure", "rate", "low", "high", "count")
+SMALL = 0.01  # a rate under this gets another decimal
 LEGEND = (
-    "Rates are in %, with 95% Wilson intervals. A refused probe counts as a miss. “Verified at” is "
-    "the share of true matches accepted at that rate of false accepts; a dash means too few scores."
+    "Rates are in %, with 95% intervals that resample people. Rank-1, “verified” and the names "
+    "count a failure as a miss. Equal error and FNMR are of the pairs that have a score. “At 1%” "
+    "is the false match rate. A dash means too few scores."
+)
+PAIRED_LEGEND = (
+    "Each method less {first}, in points of %. The p is of a permutation test that swaps each "
+    "person's results between the two. It is not corrected for the number of tests."
 )
 
-
-Groups = dict[str, list[Trial]]  # by condition
+Rates = Mapping[str, Rate]  # by figure
+ByGroup = Mapping[str, Mapping[str, Rates]]  # by group, and then by method
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
     summary: str
-    trials: Mapping[str, Sequence[Trial]]  # by method
-    notes: Mapping[str, str]  # by method: why it has no trials, or gave no names
+    results: Mapping[str, Results]  # by method
+    rates: Mapping[str, ByGroup]  # by what the probes are grouped on
+    notes: Sequence[str]
     examples: Mapping[str, bytes]  # a picture of every stage, by probe
-    illustrate: Callable[[Trial], bytes]
+    illustrate: Callable[[Case], bytes | None]
 
 
-def write_report(folder: Path, report: Report) -> Path:
-    parts = [tag("p", report.summary), tag("p", LEGEND)]
-    rows: list[Sequence[object]] = [COLUMNS]
-    for method in dict.fromkeys([*report.trials, *report.notes]):
-        parts.append(tag("h2", method))
-        if method in report.notes:
-            parts.append(tag("p", report.notes[method]))
-        if method in report.trials:
-            groups = _by_condition(report.trials[method])
-            figures = {condition: rates(group) for condition, group in groups.items()}
-            parts.append(_rates_table(groups, figures))
-            parts.append(picture(curves_png(groups), "CMC, ROC and DET curves"))
-            parts += _worst_cases(report.trials[method], report.illustrate)
-            rows += _csv_rows(method, figures)
+def report_files(report: Report) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    conditions = report.rates[CONDITION]
+    others = {name: groups for name, groups in report.rates.items() if name != CONDITION}
+    parts = [tag("p", text) for text in (report.summary, LEGEND, *report.notes)]
+    has_several = len(conditions.keys() - {POOLED}) > 1
+    shown = {POOLED: conditions[POOLED], **(conditions if has_several else {})}
+    parts.append(_rates_table(CONDITION, shown))
+    parts += _figures_section(files, report.results)
+    parts += _paired_section(files, report.results)
+    for name, groups in others.items():
+        parts += [tag("h2", f"By {name}"), _rates_table(name, groups)]
+    for method, results in report.results.items():
+        cards = [case_card(case, report.illustrate(case)) for case in worst_cases(results)]
+        parts += [tag("h2", f"Worst cases of {method}"), tag("div", *cards, class_="cards wide")]
     for name, data in report.examples.items():
         parts += [tag("h2", f"Every stage of {name}"), picture(data, name)]
-    write_results(folder, {PAGE: page_bytes(report.title, *parts), TABLE: table_bytes(rows)})
-    return folder / PAGE
+
+    files[TABLE] = table_bytes([["method", CONDITION, *RATE_COLUMNS], *_csv_rows(conditions)])
+    rows = [row for name, groups in others.items() for row in _csv_rows(groups, name)]
+    files[GROUPS] = table_bytes([["method", "by", "group", *RATE_COLUMNS], *rows])
+    return files | {PAGE: page_bytes(report.title, *parts)}
 
 
-def _by_condition(trials: Sequence[Trial]) -> Groups:
-    groups: Groups = {}
-    for trial in trials:
-        groups.setdefault(trial.condition or "all", []).append(trial)
-    return groups
+def _figures_section(files: dict[str, bytes], results: Mapping[str, Results]) -> list[Html]:
+    curves = {method: curves_of(own) for method, own in results.items()}
+    figures = []
+    for stem, plot in PLOTS.items():
+        files |= {f"{stem}.{kind}": data for kind, data in plot_files(plot, curves).items()}
+        files[f"{stem}.csv"] = table_bytes(plot_rows(plot, curves))
+        caption = tag("figcaption", f"{plot.title}: {stem}.svg, .pdf and .csv")
+        figures.append(tag("figure", picture(files[f"{stem}.svg"], plot.title), caption))
+    return [tag("h2", "All probes"), *figures]
 
 
-def _rates_table(groups: Groups, figures: dict[str, dict[str, Rate]]) -> Html:
-    names = next(iter(figures.values()))
-    rows = [
-        [condition, len(groups[condition]), *map(_shown, found.values())]
-        for condition, found in figures.items()
+def _paired_section(files: dict[str, bytes], results: Mapping[str, Results]) -> list[Html]:
+    first, *others = results
+    shares = {method: shares_by_person(own) for method, own in results.items() if others}
+    tests = [
+        (method, figure, difference)
+        for method in others
+        for figure, difference in paired_test(shares[first], shares[method]).items()
     ]
-    return table(["condition", "probes", *names], rows)
+    rows = [
+        [method, first, figure, *np.round(found, 6).tolist()] for method, figure, found in tests
+    ]
+    files[PAIRED] = table_bytes([["method", "against", "figure", "difference", "p"], *rows])
+    if not tests:
+        return []
+    shown = [(method, figure, f"{100 * d.value:+.2f}", f"{d.p:.4f}") for method, figure, d in tests]
+    return [
+        tag("h2", "Paired tests"),
+        tag("p", PAIRED_LEGEND.format(first=first)),
+        table(["method", "figure", "difference", "p"], shown),
+    ]
 
 
-def _csv_rows(method: str, figures: dict[str, dict[str, Rate]]) -> Iterator[list[object]]:
-    for condition, found in figures.items():
-        for name, rate in found.items():
-            if rate.count:
-                numbers = np.round([rate.value, *rate.interval], 5).tolist()
-                yield [method, condition, name, *numbers, rate.count]
+def _rates_table(heading: str, groups: ByGroup) -> Html:
+    """Without the figures that no row has."""
+    rows = [(group, *each) for group, methods in groups.items() for each in methods.items()]
+    figures = [name for name in rows[0][2] if any(rates[name].count for *_, rates in rows)]
+    cells = [
+        [group, method, rates["failure to acquire"].count, *(_shown(rates[n]) for n in figures)]
+        for group, method, rates in rows
+    ]
+    return tag("div", table([heading, "method", "probes", *figures], cells), class_="rates")
+
+
+def _csv_rows(groups: ByGroup, *by: str) -> Iterator[list[object]]:
+    for group, methods in groups.items():
+        for method, rates in methods.items():
+            for name, rate in rates.items():
+                if rate.count:
+                    numbers = [float(f"{x:.6g}") for x in (rate.value, *rate.interval)]
+                    yield [method, *by, group, name, *numbers, rate.count]
 
 
 def _shown(rate: Rate) -> object:
     if not rate.count:
         return "–"
-    low, high = rate.interval
-    interval = tag("small", f"({100 * low:.0f}–{100 * high:.0f})")
-    return tag("span", f"{100 * rate.value:.1f} ", interval, style="white-space: nowrap")
+    value, low, high = map(percent, (rate.value, *rate.interval))
+    return tag("span", value, tag("small", f"{low}–{high}"))
 
 
-def _worst_cases(trials: Sequence[Trial], illustrate: Callable[[Trial], bytes]) -> list[Html]:
-    cards = [_case(trial, illustrate(trial)) for trial in sorted(trials, key=_merit)[:WORST]]
-    return [tag("h3", "Worst cases"), tag("div", *cards, class_="cards wide")]
-
-
-def _merit(trial: Trial) -> tuple[bool, float]:
-    """Wrong names come first, and then the smallest leads."""
-    own = trial.genuine if trial.enrolled else USUAL_MATE
-    rival = _rival_score(trial) or 0
-    return not _is_wrong(trial), own - rival
-
-
-def _case(trial: Trial, image: bytes) -> Html:
-    text = "A stranger"
-    if trial.enrolled and np.isfinite(trial.genuine):
-        text = f"{trial.subject} scores {trial.genuine:.3g}, rank {trial.rank}"
-    elif trial.enrolled:
-        text = f"{trial.subject} could not be compared"
-    rival = _rival_score(trial)
-    if rival is not None:
-        text += f"; {trial.rival} scores {rival:.3g}"
-    text += f". Named: {trial.decision or 'nobody'}."
-    is_bad = _is_wrong(trial) or bool(trial.error)
-    return card(picture(image, trial.path), trial.path, trial.error or text, bad=is_bad)
-
-
-def _rival_score(trial: Trial) -> float | None:
-    is_known = len(trial.impostors) and np.isfinite(trial.impostors[0])
-    return float(trial.impostors[0]) if is_known else None
-
-
-def _is_wrong(trial: Trial) -> bool:
-    return trial.decision not in (None, trial.subject)
+def percent(rate: float) -> str:
+    """Never 0 for a rate that is not."""
+    return f"{100 * rate:.2g}" if 0 < rate < SMALL else f"{100 * rate:.1f}"

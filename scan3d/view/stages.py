@@ -6,19 +6,14 @@ from scan3d.analysis.landmarks import landmarked
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Mesh, Scan
-from scan3d.evaluation.metrics import Trial
 from scan3d.features.base import BaseFace
 from scan3d.features.head import head_vertices
 from scan3d.features.normals import normal_map
 from scan3d.features.stripes import WIDTH, Stripes
-from scan3d.matchers.references import References
 from scan3d.matchers.shading import camera_and_light
 from scan3d.photo.render import render
 from scan3d.view import pictures
 from scan3d.view.figures import Figure, Row, Tile, file_titles, tile_pixels
-
-CASE_SIDE = 160  # pixels
-BLANK = 235  # grey level
 
 
 def stages_picture(source: Scan | Photo, face: BaseFace, stripes: Stripes) -> Array:
@@ -56,22 +51,6 @@ def portraits_figure(first: BaseFace, second: BaseFace, size: int) -> Figure:
     return Figure([Row(tiles)], size)
 
 
-def case_picture(
-    probe: BaseFace | Scan | Photo | None, trial: Trial, references: References
-) -> Array:
-    """A probe, or as much of it as could be read, beside its own person and its best rival."""
-    if isinstance(probe, BaseFace):
-        panels = {"probe": _thumbnail(probe)}
-    elif probe is not None:
-        panels = {"probe": pictures.input_picture(probe, CASE_SIDE)}
-    else:
-        panels = {"unreadable": np.full((CASE_SIDE, CASE_SIDE, 3), BLANK, np.uint8)}
-    for caption, subject in ("enrolled", trial.subject), ("best other", trial.rival):
-        if subject in references.subjects:
-            panels[caption] = _thumbnail(references[references.subjects.index(subject)])
-    return pictures.sheet(panels)
-
-
 def _posed_as_photo(scan: BaseFace, photo: BaseFace) -> dict[str, Array]:
     view, light = camera_and_light(photo, scan)
     lit = render(scan.aligned, view, light)
@@ -79,7 +58,3 @@ def _posed_as_photo(scan: BaseFace, photo: BaseFace) -> dict[str, Array]:
     if scan.has_colour:
         panels["its texture, so posed"] = render(scan.aligned, view)
     return panels
-
-
-def _thumbnail(face: BaseFace) -> Array:
-    return pictures.portrait(face.aligned, CASE_SIDE, landmarks=False)

@@ -236,12 +236,12 @@ def test_workers_run_it_and_agree_with_this_process(tmp_path):
         found = scan3d.evaluate(*manifests, tmp_path / "out", methods=methods, workers=workers)
         assert found.rates(methods[1], "neutral")["rank-1"].value == 1
         assert found.notes["relief"] in found.report.read_text("utf-8")
-        return [(trial.genuine, trial.decision) for trial in found.trials["relief"]]
+        return found.scores("relief")
 
     in_workers = trials(2)
     assert [*tmp_path.glob("process *")]
     assert not (tmp_path / f"process {os.getpid()}").exists()
-    assert in_workers == trials(0)
+    np.testing.assert_array_equal(in_workers, trials(0))
 
 
 def test_two_matchers_cannot_share_a_name(tmp_path):

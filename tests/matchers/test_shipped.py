@@ -7,8 +7,8 @@ import pytest
 import scan3d
 from scan3d.matchers import invariants
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import METHODS, method_for
 from scan3d.model.head_file import default_model
+from scan3d.registry import METHODS, method_for
 from scan3d.scoring.evidence import evidence_for
 
 FOR_SCANS = [name for name in METHODS if name not in ("invariants", "shading", "embedding")]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from scan3d.baselines.classic import BLOCK, PictureMatcher, nearness
 from scan3d.core.arrays import Array
 from scan3d.core.pose import unit
 from scan3d.features.blocks import gabor_jets
-from scan3d.matchers.classic import BLOCK, PictureMatcher, nearness
 
 JET_BLOCK = BLOCK // 2  # a jet is smooth already, so it needs less pooling than a histogram
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from scan3d.baselines.fuzzy_lbp import fuzzy_lbp
+from scan3d.baselines.subspaces import LinearSvm
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
 from scan3d.features.pictures import crop_picture
-from scan3d.matchers.fuzzy_lbp import fuzzy_lbp
-from scan3d.matchers.subspaces import LinearSvm
 
 
 class PortraitClassifier:

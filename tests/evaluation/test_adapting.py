@@ -3,52 +3,13 @@ from dataclasses import replace
 import made
 import numpy as np
 import pytest
-from scipy.stats import binomtest
-from sklearn.metrics import roc_curve
 
 import scan3d
-from scan3d.evaluation.metrics import Rate, Trial, cumulative_match, rates
 from scan3d.evaluation.training import train
+from scan3d.matchers.method import default_method
 from scan3d.matchers.references import FaceList
-from scan3d.matchers.registry import default_method, method_for
 from scan3d.model.models import load_models
-
-
-@pytest.mark.parametrize(("hits", "count"), [(0, 10), (7, 20), (50, 50)])
-def test_intervals_are_wilsons(hits, count):
-    assert Rate(hits, count).interval == pytest.approx(
-        binomtest(hits, count).proportion_ci(method="wilson"), abs=1e-4
-    )
-
-
-def test_rates_agree_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    genuine, impostors = rng.normal(2, 1, 400), -np.sort(-rng.normal(size=(400, 20)))
-    found = rates(
-        [Trial("", "a", "", True, own, others) for own, others in zip(genuine, impostors)]
-    )
-    false_accepts, accepts, _ = roc_curve([1] * 400 + [0] * 8000, np.r_[genuine, impostors.ravel()])
-    assert found["equal error"].value == pytest.approx(
-        np.maximum(false_accepts, 1 - accepts).min(), abs=0.003
-    )
-    assert found["verified at 1%"].value == pytest.approx(
-        accepts[false_accepts <= 0.01].max(), abs=0.006
-    )
-    assert found["rank-1"].value == (genuine > impostors[:, 0]).mean()
-
-
-def test_refusals_and_ties_are_misses():
-    trials = [
-        Trial("", "a", "", True, 5, np.array([1.0]), decision="a"),
-        Trial("", "a", "", True, 0, np.array([0.0]), decision="b"),
-        Trial("", "a", "", True, -np.inf, np.empty(0), error="no face"),
-        Trial("", "x", "", False, -np.inf, np.array([9.0]), decision="a"),
-    ]
-    found = {name: (rate.hits, rate.count) for name, rate in rates(trials).items()}
-    assert found["rank-1"] == found["right name"] == found["wrong name"] == (1, 3) and found[
-        "strangers named"
-    ] == (1, 1)
-    assert cumulative_match(trials, 2) == pytest.approx([1 / 3, 2 / 3])
+from scan3d.registry import method_for
 
 
 def test_training_learns_a_scanners_fault_from_some_people_and_helps_on_others(tmp_path):

@@ -1,44 +1,41 @@
-"""The methods by name: those that ship, and those that installed packages offer."""
+"""Methods and detectors by name: those that ship, and the matchers that packages offer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
+from scan3d.baselines.aam import AamMatcher
+from scan3d.baselines.classic import Picture
+from scan3d.baselines.ebgm import EbgmMatcher
+from scan3d.baselines.eigenfaces import Eigenfaces
+from scan3d.baselines.fisher_vectors import FisherVectors
+from scan3d.baselines.fisherfaces import Fisherfaces
+from scan3d.baselines.fuzzy_lbp import FuzzyLbp
+from scan3d.baselines.gabor import Gabor
+from scan3d.baselines.lbp import Lbp
+from scan3d.baselines.modular_eigenfaces import ModularEigenfaces
+from scan3d.baselines.rowley import Rowley
+from scan3d.baselines.skin import Skin
+from scan3d.baselines.view_eigenfaces import ViewEigenfaces
+from scan3d.baselines.viola_jones import ViolaJones
 from scan3d.core.errors import MatcherError, NotComparableError, Scan3dError
+from scan3d.core.settings import DEFAULT_DETECTOR
 from scan3d.matchers.appearance import Appearance
-from scan3d.matchers.classic import Picture
 from scan3d.matchers.curvature import Curvature
-from scan3d.matchers.eigenfaces import Eigenfaces
 from scan3d.matchers.embedding import Embedding
-from scan3d.matchers.fisherfaces import Fisherfaces
-from scan3d.matchers.fuzzy_lbp import FuzzyLbp
-from scan3d.matchers.gabor import Gabor
 from scan3d.matchers.icp import Icp
 from scan3d.matchers.invariants import Invariants
-from scan3d.matchers.lbp import Lbp
+from scan3d.matchers.method import Method, default_method
 from scan3d.matchers.normal_map import NormalMap
 from scan3d.matchers.protocol import Matcher, check_members, is_shipped
-from scan3d.matchers.shading import Shading, ShadingOfEnrolled
+from scan3d.matchers.shading import Shading
 from scan3d.matchers.shape import Shape
 from scan3d.matchers.stripes import StripeGraphs
 from scan3d.model.embedders import Embedder
+from scan3d.photo.detector import Detector
 
 ENTRY_POINTS = "scan3d.matchers"
-
-
-@dataclass(frozen=True)
-class Method:
-    """What `--method` names. Where several of its matchers score a pair, they are fused."""
-
-    name: str
-    matchers: tuple[Matcher, ...]
-
-    @property
-    def learns(self) -> bool:
-        """Whether its raw scores depend on who else is enrolled."""
-        return any(hasattr(matcher, "fit") for matcher in self.matchers)
 
 
 def _on_both_pictures(classic: Callable[[Picture], Matcher]) -> list[Matcher]:
@@ -55,20 +52,28 @@ SINGLE: dict[str, list[Matcher]] = {
     "lbp": _on_both_pictures(Lbp),
     "fuzzy-lbp": _on_both_pictures(FuzzyLbp),
     "gabor": _on_both_pictures(Gabor),
+    "ebgm": _on_both_pictures(EbgmMatcher),
+    "aam": _on_both_pictures(AamMatcher),
+    "fisher-vectors": _on_both_pictures(FisherVectors),
+    "modular-eigenfaces": _on_both_pictures(ModularEigenfaces),
+    "view-eigenfaces": _on_both_pictures(ViewEigenfaces),
     "invariants": [Invariants()],
     "shading": [Shading()],
     "appearance": [Appearance()],
 }
 METHODS = ("auto", *SINGLE, "embedding")
 RESERVED = (*METHODS, Shape.name)  # a calibration and a gallery's templates go by these names
+DETECTORS: dict[str, Detector | None] = {
+    DEFAULT_DETECTOR: None,
+    Skin.name: Skin(),
+    Rowley.name: Rowley(),
+    ViolaJones.name: ViolaJones(),
+}
 
 
-def default_method(embedder: Embedder | None = None) -> Method:
-    """`auto`: all that the two faces allow."""
-    matchers: list[Matcher] = [Shape(), Appearance(), Shading(), ShadingOfEnrolled()]
-    if embedder is not None:
-        matchers.append(Embedding(embedder))
-    return Method("auto", tuple(matchers))
+def detector_for(choice: str | Detector) -> Detector | None:
+    """None stands for MediaPipe's, which also finds profiles and faces that are not upright."""
+    return DETECTORS[choice] if isinstance(choice, str) else choice
 
 
 def method_for(choice: str | Matcher, embedder: Embedder | None = None) -> Method:

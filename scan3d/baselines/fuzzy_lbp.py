@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from scan3d.baselines.classic import BLOCK, PictureMatcher, numbered_people
+from scan3d.baselines.subspaces import LinearSvm
 from scan3d.core.arrays import Array
 from scan3d.features.blocks import lbp_histograms
-from scan3d.matchers.classic import BLOCK, PictureMatcher, numbered_people
-from scan3d.matchers.subspaces import LinearSvm
 
 FUZZ = 3.0  # grey levels: about a camera's noise
 

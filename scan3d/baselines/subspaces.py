@@ -2,13 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.pose import unit
 
-NEGLIGIBLE = 1e-6  # of the largest singular value: smaller ones are rounding
+NEGLIGIBLE = 1e-5  # of the largest singular value: smaller ones are rounding
+WHITENING = 0.7  # full whitening would magnify the noise in the last components
 SVM_PENALTY = 10  # C; high, as a few faces a person are always separable
 
 
@@ -20,7 +22,8 @@ def centred_pixels(picture: Array) -> Array:
 
 def principal_axes(rows: Array, count: int) -> tuple[Array, Array]:
     """At most `count` axes (k, d) along which rows (n, d) vary, and their spreads (k,)."""
-    _, singular_values, axes = np.linalg.svd(rows - rows.mean(0), full_matrices=False)
+    centred = rows - rows.mean(0, dtype=float)
+    _, singular_values, axes = np.linalg.svd(centred, full_matrices=False)
     rank = int((singular_values > NEGLIGIBLE * singular_values[0]).sum())
     kept = min(count, max(rank, 1))
     return axes[:kept], singular_values[:kept] / np.sqrt(len(rows)) + 1e-9
@@ -33,16 +36,19 @@ def class_means(rows: Array, classes: Array) -> Array:
     return is_member @ rows / counts[:, None]
 
 
-class Subspace:
-    """Rows (n, d), centred and projected on `axes` (k, d), to be compared by angle."""
+class Subspace(NamedTuple):
+    centre: Array  # (d,)
+    axes: Array  # (k, d)
 
-    def __init__(self, rows: Array, axes: Array) -> None:
-        self._centre = rows.mean(0)
-        self._axes = axes
-        self._directions = unit((rows - self._centre) @ axes.T)
+    def directions(self, rows: Array) -> Array:
+        """Rows (..., d) as unit vectors (..., k) in it, to be compared by their cosines."""
+        return unit((rows - self.centre) @ self.axes.T)
 
-    def cosines(self, probe: Array) -> Array:
-        return self._directions @ unit(self._axes @ (probe - self._centre))
+
+def eigenspace(rows: Array, count: int) -> Subspace:
+    """At most so many principal components of rows (n, d), partly whitened."""
+    axes, spreads = principal_axes(rows, count)
+    return Subspace(rows.mean(0), axes / spreads[:, None] ** WHITENING)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,21 @@
-"""Fisherfaces (Belhumeur, Hespanha and Kriegman 1997): PCA, then linear discriminant analysis."""
+"""Fisherfaces (Belhumeur, Hespanha and Kriegman 1997): PCA, then linear discriminant analysis.
+
+Unlike the paper, it shrinks the scatter within people, and compares by cosine.
+"""
 
 import numpy as np
 from scipy.linalg import eigh
 
+from scan3d.baselines.classic import EncodingMatcher, numbered_people
+from scan3d.baselines.subspaces import Subspace, centred_pixels, class_means, principal_axes
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NotComparableError
-from scan3d.matchers.classic import PictureMatcher, numbered_people
-from scan3d.matchers.subspaces import Subspace, centred_pixels, class_means, principal_axes
 
 COMPONENTS = 150
 SHRINKAGE = 0.5  # a few faces a person show only some of the ways in which one varies
 
 
-class Fisherfaces(PictureMatcher):
+class Fisherfaces(EncodingMatcher):
     name = "fisherfaces"
 
     def describe(self, picture: Array) -> Array:
@@ -35,7 +38,7 @@ class Fisherfaces(PictureMatcher):
         within += (SHRINKAGE * mean_variance + 1e-9) * np.eye(len(within))
         _, discriminants = eigh(means.T @ means, within)
         leading = discriminants[:, 1 - len(means) :]
-        self.subspace_ = Subspace(rows, leading.T @ axes)
+        self.subspace_ = Subspace(rows.mean(0), leading.T @ axes)
 
-    def compare(self, probe: Array, references: Array) -> Array:
-        return self.subspace_.cosines(probe)
+    def encode(self, templates: Array) -> Array:
+        return self.subspace_.directions(templates)

@@ -1,10 +1,13 @@
-"""Block histograms of local binary patterns, by Hellinger distance."""
+"""Block histograms of local binary patterns (Ahonen, Hadid and Pietikäinen 2006).
+
+Unlike the paper, its blocks overlap and weigh alike, and it compares by Hellinger distance.
+"""
 
 import numpy as np
 
+from scan3d.baselines.classic import BLOCK, PictureMatcher, nearness
 from scan3d.core.arrays import Array
 from scan3d.features.blocks import lbp_histograms
-from scan3d.matchers.classic import BLOCK, PictureMatcher, nearness
 
 
 class Lbp(PictureMatcher):
