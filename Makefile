@@ -17,7 +17,7 @@ check: $(ENV)/installed-dev
 
 # With these, no test is skipped for want of a library. The import fails if one cannot load.
 extras: $(ENV)/installed-dev
-	$(ENV)/bin/pip install --quiet --editable ".[open3d,view,training]"
+	$(ENV)/bin/pip install --quiet --no-compile --editable ".[open3d,view,training]"
 	$(ENV)/bin/python -c "import open3d, pyvista, trame_pyvista, jax, optax"
 
 # The demo and the tests, on the lowest versions that pyproject.toml allows.
@@ -28,11 +28,12 @@ lowest:
 	build/lowest/bin/scan3d demo --out build/lowest/demo
 	build/lowest/bin/pytest --numprocesses auto
 
+# Compiling every module of every library takes most of an install's time, and few are used.
 $(ENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(ENV)
-	$(ENV)/bin/pip install --quiet --editable .
+	$(ENV)/bin/pip install --quiet --no-compile --editable .
 	touch $@
 
 $(ENV)/installed-dev: $(ENV)/installed
-	$(ENV)/bin/pip install --quiet --editable ".[dev]"
+	$(ENV)/bin/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@

@@ -7,7 +7,6 @@ the patches that changed are found, and the scans are aligned again without them
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from scan3d.analysis.registration import Overlay, overlay_of
 from scan3d.clean.filters import MAD_TO_SIGMA
@@ -205,6 +204,8 @@ def _roughness(distances: Array) -> float:
 
 def _changed_patches(distances: Array, noise: float) -> Array:
     """Which vertices (n,) belong to a patch that rises or sinks beyond the noise: hysteresis."""
+    from scipy.sparse.csgraph import connected_components
+
     template = face_template()
     links = template.neighbour_means
     smooth = template.blurred(np.nan_to_num(distances), BLUR)

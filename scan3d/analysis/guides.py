@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
-from scipy.spatial.distance import cdist
+import scipy
 
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, gaussian_kernel
 from scan3d.core.photo import Portrait, View
 from scan3d.core.pose import transformed, unit
 from scan3d.core.scan import Mesh
@@ -82,8 +81,9 @@ def guiding_warp(guides: dict[str, Guide], points: Array) -> Array:
     landmarks = template.carried(marked, points)
     shifts = [guide.place - landmarks[name] for name, guide in guides.items()]
     sites = np.array([*marked.values()])
-    covariance = _kernel(sites, sites) + np.diag([guide.variance for guide in guides.values()])
-    return _kernel(template.points, sites) @ np.linalg.solve(covariance, shifts)
+    noise = np.diag([guide.variance for guide in guides.values()])
+    covariance = gaussian_kernel(sites, sites, WARP_WIDTH) + noise
+    return gaussian_kernel(template.points, sites, WARP_WIDTH) @ np.linalg.solve(covariance, shifts)
 
 
 def _lifts(face: BaseFace) -> dict[str, Array]:
@@ -94,10 +94,6 @@ def _lifts(face: BaseFace) -> dict[str, Array]:
         name: (aligned.points[name] - on_head[name]) * UP * (name in aligned.estimated)
         for name in IN_FIT
     }
-
-
-def _kernel(a: Array, b: Array) -> Array:
-    return np.exp(-cdist(a, b, "sqeuclidean") / (2 * WARP_WIDTH**2))
 
 
 def _shifts_in_colour(
@@ -128,7 +124,7 @@ def _front_portrait(face: BaseFace, scan: Mesh) -> Portrait | None:
     pixels = FRONT_VIEW.project(scan.points)
     raster = rasterise(pixels, -scan.points[:, 2], scan.triangles, (FRONT_SIDE, FRONT_SIDE))
     # The network would take holes for features.
-    holes = binary_fill_holes(raster.seen) & ~raster.seen
+    holes = scipy.ndimage.binary_fill_holes(raster.seen) & ~raster.seen
     picture = cv2.inpaint(raster.colours(scan), holes.astype(np.uint8), 1, cv2.INPAINT_TELEA)
     pose, coefficients = head_parameters(face)
     anchors, _ = mesh_anchors(face.models.head)

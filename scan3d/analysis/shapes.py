@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial.distance import cdist
 
 from scan3d.clean.filters import MAD_TO_SIGMA
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, gaussian_kernel
 from scan3d.core.errors import Scan3dError
 from scan3d.core.pose import dot, transformed
 from scan3d.model.template import face_template
@@ -94,7 +93,7 @@ class Shapes:
         """
         template = face_template()
         sites, _ = voxels(template.points, SURROUNDINGS)
-        kernel = np.exp(-cdist(template.points, sites, "sqeuclidean") / (2 * SURROUNDINGS**2))
+        kernel = gaussian_kernel(template.points, sites, SURROUNDINGS)
         to_sites = (template.areas[:, None] * kernel).astype(np.float32)
         from_sites = kernel.T.astype(np.float32)
         sums, weights = (each @ to_sites @ from_sites for each in (self.heights, self.measured))

@@ -150,6 +150,7 @@ def evaluate(
             results=results,
             rates={name: _rates_by(own, results) for name, own in grouped.items()},
             notes=[f"{name}: {text}." for name, text in (skipped | notes).items()],
+            refused=[*map(str, outcome.refused)],
             examples={item.written: stages_of(item, settings) for item in shown},
             illustrate=outcome.illustrate,
         )

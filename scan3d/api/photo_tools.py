@@ -164,7 +164,8 @@ def _face_pictures(photo: Photo, settings: Settings, *, every: bool) -> list[Fac
 
 def _examples(marked: Marked) -> tuple[list[str], list[_Example]]:
     if isinstance(marked, str | Path):
-        marked = [(Input(p, str(p)), own) for p, own in read_marked_photos(Path(marked)).items()]
+        table = read_marked_photos(Path(marked))
+        marked = [(Input(p.absolute(), str(p), kind="photo"), table[p]) for p in table]
     try:
         photos = [(source, dict(points)) for source, points in marked]
     except (TypeError, ValueError):

@@ -6,9 +6,7 @@ its shape has a prior.
 
 import cv2
 import numpy as np
-from scipy.fft import dctn
-from scipy.interpolate import RBFInterpolator
-from scipy.spatial.distance import cdist
+import scipy
 
 from scan3d.baselines.classic import (
     EncodingMatcher,
@@ -18,7 +16,7 @@ from scan3d.baselines.classic import (
     some_of,
 )
 from scan3d.baselines.subspaces import principal_axes
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, gaussian_kernel
 from scan3d.core.pose import unit
 from scan3d.features.pictures import SIDE
 
@@ -35,6 +33,7 @@ SHAPE_MODES = 30
 # A few faces show only some of the ways in which shape varies. So smooth warps are added.
 WARP_SPREAD = 1.0
 WARP_WIDTH = 20.0
+WARP_AXES = (1.01, 1)  # unequal, or modes in x and y would tie, and mix by rounding
 MISFIT = 6.0  # times the variance that the texture modes leave, as neighbours err together
 
 # The matcher.
@@ -77,7 +76,7 @@ class ActiveAppearance:
         """The samples' places on the mean shape, their warp, T, Jᵀ W and Jᵀ W J."""
         steps = np.arange(0, pictures.shape[1], SPACING * blur)
         places = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-        places = places[cdist(places, self.mean_).min(1) < REACH * blur]
+        places = places[scipy.spatial.distance.cdist(places, self.mean_).min(1) < REACH * blur]
         spline = spline_weights(self.mean_, places)
 
         textures = []
@@ -125,15 +124,15 @@ class AamMatcher(EncodingMatcher):
 
 def spline_weights(points: Array, places: Array) -> Array:
     """How much each of the places (n, 2) moves with each of the points (k, 2): (n, k)."""
-    return RBFInterpolator(points, np.eye(len(points)), smoothing=1.0)(places)
+    return scipy.interpolate.RBFInterpolator(points, np.eye(len(points)), smoothing=1.0)(places)
 
 
 def _shape_modes(points: Array) -> Array:
     """(k, 2, modes), for one standard deviation each."""
     mean = points.mean(0)
     offsets = (points - mean).reshape(len(points), -1)
-    smooth = WARP_SPREAD**2 * np.exp(-cdist(mean, mean, "sqeuclidean") / (2 * WARP_WIDTH**2))
-    covariance = offsets.T @ offsets / len(points) + np.kron(smooth, np.diag([1.01, 1]))
+    smooth = WARP_SPREAD**2 * gaussian_kernel(mean, mean, WARP_WIDTH)
+    covariance = offsets.T @ offsets / len(points) + np.kron(smooth, np.diag(WARP_AXES))
     variances, axes = np.linalg.eigh(covariance)
     modes = (axes * np.sqrt(variances.clip(0)))[:, -SHAPE_MODES:]
     return modes.reshape(len(mean), 2, -1)
@@ -166,7 +165,7 @@ def _sampled(channels: Array, places: Array) -> Array:
 def _local_dcts(picture: Array) -> Array:
     """The low frequencies of overlapping blocks, without their means, each at length 1."""
     windows = np.lib.stride_tricks.sliding_window_view(picture, (BLOCK, BLOCK))
-    spectra = dctn(windows[:: BLOCK // 2, :: BLOCK // 2], axes=(2, 3), norm="ortho")
+    spectra = scipy.fft.dctn(windows[:: BLOCK // 2, :: BLOCK // 2], axes=(2, 3), norm="ortho")
     low = spectra[..., :FREQUENCIES, :FREQUENCIES].reshape(-1, FREQUENCIES**2)[:, 1:]
     lengths = np.linalg.norm(low, axis=1, keepdims=True)
     return (low / (lengths + FAINT * lengths.mean() + 1e-6)).ravel()

@@ -9,9 +9,8 @@ from itertools import combinations
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from scan3d.core.arrays import Array
+from scan3d.core.arrays import Array, gaussian_kernel
 
 # Lengths are in pixels.
 PATCH = 32
@@ -25,7 +24,7 @@ SCATTER = 3.5  # of those patches about the point
 LEAST_CONTRAST = 4.0  # grey levels
 PENALTY = 4.0  # the regressors' C
 TUBE = 0.7  # and their ε
-KERNEL_WIDTH = 3.0 * CHOSEN  # squared, in standardised features
+KERNEL_WIDTH = np.sqrt(1.5 * CHOSEN)  # in standardised features
 
 STARTS = 3.0 * np.stack(np.meshgrid([-1, 0, 1], [-1, 0, 1]), -1).reshape(-1, 2)
 ROUNDS = 3
@@ -62,7 +61,7 @@ class Borman:
         """Where patches around a point's place so far say that it lies."""
         starts = point + STARTS
         features = _patches(coarse, starts) @ self.filters_[number] - self.centres_[number]
-        kernel = np.exp(-cdist(features, self.supports_[number], "sqeuclidean") / KERNEL_WIDTH)
+        kernel = gaussian_kernel(features, self.supports_[number], KERNEL_WIDTH)
         return np.mean(starts + kernel @ self.duals_[number] + self.intercepts_[number], 0)
 
     def _constellation(self, votes: Array) -> Array:
@@ -96,7 +95,7 @@ def _regressors(coarse: list[Array], points: Array, rng: np.random.Generator) ->
     chosen = _boosted(patches @ pool - centres, steps)
     features = patches @ pool[:, chosen] - centres[chosen]
 
-    kernel = np.exp(-cdist(features, features, "sqeuclidean") / KERNEL_WIDTH)
+    kernel = gaussian_kernel(features, features, KERNEL_WIDTH)
     duals = np.zeros((PATCHES, 2), np.float32)
     intercepts = np.zeros(2)
     for axis in range(2):
@@ -123,8 +122,8 @@ def _boosted(features: Array, targets: Array) -> list[int]:
 def _markov_network(points: Array) -> tuple[Array, Array, Array]:
     """For each of the complex points (faces, k): pairs of others, their ratios and precisions.
 
-    The ratio (point - first) / (second - first) is an angle and a ratio of lengths, which no turn or
-    zoom of the face changes.
+    The ratio (point - first) / (second - first) is an angle and a ratio of lengths, which no turn
+    or zoom of the face changes.
     """
     mean = points.mean(0)
     rows = []

@@ -7,7 +7,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
+import scipy
 
 from scan3d.core.arrays import Array
 from scan3d.model.head import DATA
@@ -40,7 +40,7 @@ class Skin:
             mask = cv2.morphologyEx(mask, operation, disc)
 
         boxes = []
-        for blob in regionprops(label(binary_fill_holes(mask))):
+        for blob in regionprops(label(scipy.ndimage.binary_fill_holes(mask))):
             width = blob.axis_minor_length
             length = blob.axis_major_length
             is_oval = length < MOST_ELONGATION * width

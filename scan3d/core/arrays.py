@@ -29,6 +29,13 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def gaussian_kernel(a: Array, b: Array, width: float) -> Array:
+    """exp(-|a - b|² / 2 width²), for each row of `a` (n, d) and of `b` (m, d): (n, m)."""
+    from scipy.spatial.distance import cdist
+
+    return np.exp(-cdist(a, b, "sqeuclidean") / (2 * width**2))
+
+
 def one_thread() -> AbstractContextManager[object]:
     """Keep linear algebra on one thread: faster at these sizes, and the same on any machine."""
     return _controller().limit(limits=1)

@@ -81,6 +81,7 @@ def read_scores(
     """Each method's scores (probes, references), NaN where it gives none."""
     tables: dict[str, Array] = {}
     stem = path.stem
+    examples = {}  # of a score with each use of the two marks
     with about(path):
         for (line, row), pairs in _pair_rows(path, probes, references, "probe, reference, score"):
             method = row.get("method") or stem
@@ -88,11 +89,14 @@ def read_scores(
                 if len(tables) == most_methods:
                     raise ReadError(f"only {most_methods} methods' scores fit; split the table")
                 tables[method] = np.full((len(probes), len(references)), np.nan)
-            score = _score(row["score"], line)
+            cell = row["score"]
+            score = _score(cell, line)
+            examples["," in cell, "." in cell] = cell
             for pair in pairs:
                 if abs(tables[method][pair] - score) > 0:
                     raise ReadError(f"line {line}: that pair has another score above; keep one")
                 tables[method][pair] = score
+        decimal_mark(examples.values())  # refuses a table in which 1,300 could mean either
     return tables
 
 

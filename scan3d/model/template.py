@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from scan3d.core.arrays import Array, read_only
 from scan3d.core.scan import Mesh
@@ -46,15 +46,15 @@ class FaceTemplate:
         return vertex_areas(self.points, self.triangles)
 
     @cached_property
-    def laplacian(self) -> sparse.csr_array:
+    def laplacian(self) -> "scipy.sparse.csr_array":
         return cotangent_laplacian(self.points, self.triangles)
 
     @cached_property
-    def neighbour_means(self) -> sparse.csr_array:
+    def neighbour_means(self) -> "scipy.sparse.csr_array":
         """The matrix (n, n) that gives each vertex the mean of its neighbours' values."""
         ends, _ = edges(self.triangles)
-        links = sparse.csr_array((np.ones(ends.size), (ends.ravel(), ends[:, ::-1].ravel())))
-        return sparse.csr_array(links / links.sum(1)[:, None])
+        links = scipy.sparse.csr_array((np.ones(ends.size), (ends.ravel(), ends[:, ::-1].ravel())))
+        return scipy.sparse.csr_array(links / links.sum(1)[:, None])
 
     def mirrored(self, points: Array) -> Array:
         """Faces (..., n, 3) reflected in x, and relabelled so that left is left again."""

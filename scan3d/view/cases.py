@@ -58,7 +58,7 @@ def _case(results: Results, row: int) -> Case:
     searches = results.searches
     item = protocol.probes[row]
     if not results.acquired[row]:
-        return Case(row, {}, item.written, "It could not be used.", is_bad=True)
+        return Case(row, {}, item.written, "It was refused, or has no score.", is_bad=True)
 
     shown = {}
     mates = protocol.mated[row] & protocol.counted[row]

@@ -10,11 +10,12 @@ from scipy.special import ndtri
 
 from scan3d.core.arrays import Array
 from scan3d.evaluation.curves import Curves
-from scan3d.view.figures import any_letters
+from scan3d.view.figures import any_letters, shortened
 
 INCHES = (3.5, 3.0)  # a journal's column
 LEGEND_ROW = 0.17  # inches
 LEGEND_COLUMNS = 2
+NAME_LETTERS = 24
 HISTOGRAMS_A_ROW = 3
 HISTOGRAM_INCHES = (2.4, 1.8)
 # Journals ask for embedded TrueType, and a fixed salt makes a run's files repeat.
@@ -109,7 +110,7 @@ def _histograms(figure: Any, curves: ByMethod) -> None:
         for label, heights in zip(("genuine", "impostor"), counts):
             shares = 100 * heights / max(heights.sum(), 1)
             axes.stairs(shares, edges, fill=True, alpha=0.55, label=label)
-        axes.set(title=name, xlabel="score", ylabel="% of its kind")
+        axes.set(title=shortened(name, NAME_LETTERS), xlabel="score", ylabel="% of its kind")
     figure.legend(handles=axes.patches, loc="outside lower center", ncols=2, frameon=False)
 
 
@@ -121,7 +122,8 @@ def _lines(figure: Any, points: Mapping[str, tuple[Array, Array]], **style: Any)
         axes.plot(x, y, color=f"C{colour}", linestyle=dashes, linewidth=1.1, **style)
     axes.grid(alpha=0.3)
     figure.set_figheight(INCHES[1] + LEGEND_ROW * -(-len(points) // LEGEND_COLUMNS))
-    labels = [f" {name[:24]}" for name in points]  # matplotlib hides one that starts with "_"
+    # Matplotlib hides a label that starts with "_".
+    labels = [f" {shortened(name, NAME_LETTERS)}" for name in points]
     place = "outside lower center"
     figure.legend(axes.lines, labels, loc=place, ncols=LEGEND_COLUMNS, frameon=False)
     return axes

@@ -158,7 +158,7 @@ def _draw_tile(axes: Any, tile: Tile, inches: float) -> None:
 
     axes.imshow(tile.image, interpolation="none")
     axes.set_axis_off()
-    title = _shortened(tile.title, int(TITLE_LETTERS * inches))
+    title = shortened(tile.title, int(TITLE_LETTERS * inches))
     axes.set_title(title, fontsize=TITLE_POINTS, pad=2, parse_math=False)
     pixels_a_point = len(tile.image) / inches / 72
     places = _label_places(tile, LABEL_POINTS * pixels_a_point)
@@ -199,11 +199,12 @@ def _draw_bar(axes: Any, scale: Scale) -> None:
         format="%g",
         extend="both" if scale.is_exceeded else "neither",
     )
-    bar.set_label(_shortened(scale.label, 36), size=TITLE_POINTS - 1, parse_math=False)
+    bar.set_label(shortened(scale.label, 36), size=TITLE_POINTS - 1, parse_math=False)
     axes.tick_params(labelsize=TITLE_POINTS - 1)
 
 
-def _shortened(text: str, letters: int) -> str:
+def shortened(text: str, letters: int) -> str:
+    """Printable, and with its middle cut out if it is too long."""
     text = _printable(text)
     if len(text) <= letters:
         return text

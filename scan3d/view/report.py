@@ -44,6 +44,7 @@ class Report:
     results: Mapping[str, Results]  # by method
     rates: Mapping[str, ByGroup]  # by what the probes are grouped on
     notes: Sequence[str]
+    refused: Sequence[str]  # why each input that gave no face did not
     examples: Mapping[str, bytes]  # a picture of every stage, by probe
     illustrate: Callable[[Case], bytes | None]
 
@@ -63,6 +64,9 @@ def report_files(report: Report) -> dict[str, bytes]:
     for method, results in report.results.items():
         cards = [case_card(case, report.illustrate(case)) for case in worst_cases(results)]
         parts += [tag("h2", f"Worst cases of {method}"), tag("div", *cards, class_="cards wide")]
+    if report.refused:
+        causes = (tag("li", cause) for cause in report.refused)
+        parts += [tag("h2", "Refused"), tag("ul", *causes)]
     for name, data in report.examples.items():
         parts += [tag("h2", f"Every stage of {name}"), picture(data, name)]
 

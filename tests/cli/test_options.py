@@ -1,6 +1,8 @@
 """An option acts, or says that it does not; and a guess is shown as one."""
 
 import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import made
@@ -104,3 +106,10 @@ def test_a_reconstruction_can_be_viewed(cli, files):
     cli("reconstruct", "photo.jpg", "--out", "guess.glb")
     assert cli("view", "guess.glb", "--out", "view.html").status == 0
     assert Path("view.html").stat().st_size > 100_000
+
+
+def test_a_search_loads_no_library_that_only_studies_and_baselines_need():
+    program = "import sys, scan3d.api.gallery, scan3d.api.jobs, scan3d.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    slow = "sklearn skimage matplotlib scipy.sparse scipy.spatial scipy.ndimage scipy.interpolate"
+    assert not {*slow.split()} & {*loaded}

@@ -89,6 +89,7 @@ def test_the_report_has_every_figure_for_print_and_rates_by_column(evaluated, fo
     counts = groups[groups.method == "auto"].set_index("group")["count"].to_dict()
     assert counts == {"'=south": 6, "north": 6, "unknown": 2}
     assert len(pd.read_csv(folder / "out/paired.csv")) == 4
+    assert "broken.png: the file is empty" in evaluated.report.read_text("utf-8")
 
 
 def test_a_probe_in_the_gallery_is_not_learnt_from_and_a_mask_hides_its_pairs(folder, tmp_path):
@@ -136,6 +137,7 @@ def test_another_programs_scores_need_no_files_and_a_listed_mask_applies(tables,
         ),
         ("probe,probe_subject,reference,score\na1.png,b,a2.png,1", "of 'b' here, and of 'a'"),
         ("probe,reference,score\na1.png,a1.png,1", "no score for any pair that counts"),
+        ("probe;reference;score\na1.png;a2.png;1,300\na1.png;b1.png;0.5", "both . and ,"),
         ("probe,reference\na1.png,a2.png", "needs the columns probe, reference, score"),
     ],
 )
