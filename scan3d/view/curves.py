@@ -26,6 +26,7 @@ STYLE: Any = {
     "text.parse_math": False,
 }
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 LINE_STYLES = ("-", "--", ":", "-.")
 CMC_FLOOR = 90  # %; the axis reaches down at least so far, or tiny differences would look large
 DET_TICKS = np.array([1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5])
@@ -133,7 +134,7 @@ def _logarithmic_x(axes: Any) -> None:
     least = min(np.min(line.get_xdata(), initial=0.1) for line in axes.lines)
     axes.set_xlim(0.8 * least, 1)
     axes.set_xscale("log")
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_major_formatter(lambda x, _: "10" + f"{np.log10(x):.0f}".translate(RAISED))
     axes.xaxis.set_minor_formatter("")
 
 
