@@ -6,8 +6,9 @@ ENV ?= .venv
 demo: $(ENV)/installed
 	$(ENV)/bin/scan3d demo
 
+# There is a worker for each core, so each gets one thread.
 test: $(ENV)/installed-dev
-	$(ENV)/bin/pytest --numprocesses auto
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(ENV)/bin/pytest --numprocesses auto --dist worksteal
 
 check: $(ENV)/installed-dev
 	$(ENV)/bin/ruff check .

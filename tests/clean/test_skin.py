@@ -79,7 +79,8 @@ def test_a_mesh_without_its_steep_triangles_gives_the_face_of_its_points(degrees
     gappy = without_steep_triangles(made.mesh(4), degrees)
     face = scan3d.process(gappy)
     from_points = scan3d.process(Cloud(gappy.points))
-    assert made.landmark_error(face.landmarks, from_points.landmarks) < 0.7
+    # The fit's own landmarks, as the final ones also go by the mesh's colours.
+    assert made.landmark_error(face.aligned.landmarks, from_points.aligned.landmarks) < 0.7
     assert face.quality.coverage == pytest.approx(from_points.quality.coverage, abs=0.03)
     assert face.aligned.texture is not None
 

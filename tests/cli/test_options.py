@@ -94,9 +94,9 @@ def test_tables_and_pages_show_a_guessed_unit(cli, files):
     cli("measure", "mesh.ply", "depth.png", "--out", "m.csv")
     with Path("m.csv").open() as file:
         assert [row["guessed unit"] for row in csv.DictReader(file)] == ["cm", ""]
-    Path("set.csv").write_text("path,subject\nmesh.ply,ada\n")
+    Path("set.csv").write_text("path,subject\nmesh.ply,ada\ndepth.png,ada\n")
     cli("process", "set.csv", "--out", "out")
-    cli("evaluate", "set.csv", "set.csv", "--out", "out")
+    cli("evaluate", "set.csv", "--out", "out")
     for page in "index.html", "report.html":
         assert "guessed: cm" in Path("out", page).read_text(encoding="utf-8")
 

@@ -52,7 +52,7 @@ def test_no_output_replaces_a_gallery_an_input_or_anothers_file(cli, gallery_pat
     for name in "p_filled.png", "p_texture.png", "comparison.png":
         write_picture(Path(name), made.shot(0).photo.pixels)
     for name in "views.csv", "report.csv":
-        Path(name).write_text("path,subject\na.png,ada\n")
+        Path(name).write_text("path,subject\na.png,ada\nskin.obj,ada\n")
     Path("settings").mkdir()
     for name in "c.toml", "index.html", "settings/settings.toml":
         Path(name).write_text('holes = "none"')

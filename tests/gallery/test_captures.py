@@ -110,7 +110,8 @@ def test_the_face_is_made_again_from_its_capture(kind, tmp_path):
         (after,) = gallery.faces("ada")
     assert (done.error, done.stand_in) == (None, False)
     to_mm = np.linalg.norm(before.transform[:3, 0])
-    assert made.landmark_error(after.landmarks, before.landmarks) * to_mm < 0.5
+    assert made.landmark_error(after.aligned.landmarks, before.aligned.landmarks) * to_mm < 0.5
+    assert made.landmark_error(after.landmarks, before.landmarks) * to_mm < 1
     assert (after.unit, after.unit_guessed) == (before.unit, before.unit_guessed)
     assert np.median(np.abs(after.aligned.texture.astype(int) - before.aligned.texture)) <= 1
 

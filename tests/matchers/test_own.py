@@ -275,7 +275,7 @@ def test_a_package_offers_it_to_the_command_line(installed, gallery_path, tmp_pa
     done = run("evaluate", *manifests, "--out", tmp_path / "out", "--method", "auto,relief")
     rates = {(line["method"], line["condition"]): line for line in made.json_lines(done.stdout)}
     assert rates["relief", "neutral"]["rank-1"] == rates["auto", "neutral"]["right name"] == 1
-    assert rates["relief", "neutral"]["right name"] == 0
+    assert "right name" not in rates["relief", "neutral"]
     assert "no calibration" in done.stderr
 
     done = run("identify", gallery_path, *probes, "--method", "broken")

@@ -45,7 +45,7 @@ def film(tmp_path):
     def write(frames):
         with av.open(str(tmp_path / "a.mp4"), "w") as file:
             stream = file.add_stream("libx264", RATE, options={"crf": "16"})
-            stream.height, stream.codec_context.width = frames[0].shape[:2]
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
             for number, frame in enumerate(frames):
                 shaken = np.roll(frame, number % 2, axis=1).clip(0, 255).astype(np.uint8)
                 file.mux(stream.encode(av.VideoFrame.from_ndarray(shaken, format="rgb24")))
