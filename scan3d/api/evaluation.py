@@ -25,6 +25,7 @@ from scan3d.evaluation.protocol import Protocol
 from scan3d.evaluation.results import Results
 from scan3d.io.files import as_path
 from scan3d.io.inputs import Input
+from scan3d.io.manifests import MANIFEST_SUFFIXES
 from scan3d.io.pair_tables import pair_lines, read_mask, read_scores, score_lines
 from scan3d.io.reads import tracking_reads
 from scan3d.io.tables import column_names
@@ -34,7 +35,6 @@ from scan3d.view.report import PAGE, REPORT_FILES, ByGroup, Report, report_files
 
 SCORES = "scores.csv"
 SECOND_PASS = "second-pass.csv"
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 MOST_SCORES = 200_000_000  # of all methods together; each takes 9 bytes of memory
 FOLDS = 4  # so that a matcher learns from half of the people, six times
 FOLD_LIMITS = (3, 10)
@@ -167,7 +167,7 @@ def _sorted_methods(
     by_name: dict[str, Choice] = {}
     tables = []
     for choice in ([*methods] if is_list else [methods]) or [settings.method]:
-        if isinstance(choice, Path) or str(choice).lower().endswith(TABLE_SUFFIXES):
+        if isinstance(choice, Path) or str(choice).lower().endswith(MANIFEST_SUFFIXES):
             tables.append(Path(choice))
         elif by_name.setdefault(method_name(choice), choice) != choice:
             raise Scan3dError(

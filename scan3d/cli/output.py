@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import typer
 
@@ -50,7 +50,7 @@ def announce_compiling() -> None:
         say("compiling for this machine; only the first run waits for this")
 
 
-def finish_study(refused: list[Scan3dError], last_word: str) -> None:
+def finish_study(refused: list[Scan3dError], last_word: str) -> NoReturn:
     for error in refused:
         say(f"refused: {error}")
     say(last_word)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Option
@@ -124,7 +124,7 @@ def simulate(
     say(f"{len(plan)} simulated files, listed in {out / 'gallery.csv'} and {out / 'probes.csv'}")
 
 
-def _train_landmarker(run: Run, table: str, landmarker: str, out: Path) -> None:
+def _train_landmarker(run: Run, table: str, landmarker: str, out: Path) -> NoReturn:
     from scan3d.api.photo_tools import train_landmarker
     from scan3d.io.writer import check_replaceable
 

@@ -14,7 +14,7 @@ def rates(results: Results, probes: Array) -> dict[str, Rate]:
     """Of the probes that a mask marks. A rate that they are too few to give has a count of 0."""
     protocol = results.protocol
     mated = probes & protocol.has_mate
-    strangers = probes & ~protocol.has_mate & (results.searches.people > 0)
+    strangers = probes & ~mated & (results.searches.people > 0)
     pairs = Comparisons(results, probes)
 
     def share(outcomes: Array, among: Array) -> Rate:
@@ -31,7 +31,7 @@ def rates(results: Results, probes: Array) -> dict[str, Rate]:
     can_name = results.named is not None
     return found | {
         "right name": share(is_right, mated & can_name),
-        "wrong name": share(~is_right & (named != NOBODY), mated & can_name),
+        "wrong name": share(results.named_wrongly, mated & can_name),
         "strangers named": share(named != NOBODY, strangers & can_name),
         "failure to enrol": _failure_to_enrol(results),
         "failure to acquire": share(~results.acquired, probes),

@@ -31,6 +31,13 @@ class Results:
     named: Array | None = None  # (probes,) the person, or NOBODY; None if it cannot name anyone
     second_pass: Array | None = None  # (probes, references), for a method with two
 
+    @property
+    def named_wrongly(self) -> Array:
+        """Which probes (probes,) got another person's name. For a stranger, that is any."""
+        if self.named is None:
+            return np.zeros(len(self.scores), bool)
+        return (self.named != NOBODY) & (self.named != self.protocol.probe_people)
+
     def name_given(self, probe: int) -> str | None:
         if self.named is None or self.named[probe] == NOBODY:
             return None

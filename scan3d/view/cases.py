@@ -7,7 +7,7 @@ import numpy as np
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
-from scan3d.evaluation.results import NOBODY, Results
+from scan3d.evaluation.results import Results
 from scan3d.features.base import BaseFace
 from scan3d.view import pictures
 from scan3d.view.page import Html, card, picture
@@ -34,7 +34,7 @@ def worst_cases(results: Results) -> list[Case]:
     own = np.where(mated, searches.genuine, usual)
     leads = own - np.where(np.isfinite(searches.rival), searches.rival, 0)
     leads[~results.acquired] = -np.inf
-    return [_case(results, row) for row in np.lexsort((leads, ~_is_wrong(results)))[:WORST]]
+    return [_case(results, row) for row in np.lexsort((leads, ~results.named_wrongly))[:WORST]]
 
 
 def case_card(case: Case, image: bytes | None) -> Html:
@@ -73,13 +73,7 @@ def _case(results: Results, row: int) -> Case:
         text += f"; {rival} scores {searches.rival[row]:.3g}"
     if results.named is not None:
         text += f". Named: {results.name_given(row) or 'nobody'}"
-    return Case(row, shown, item.written, f"{text}.", bool(_is_wrong(results)[row]))
-
-
-def _is_wrong(results: Results) -> Array:
-    if results.named is None:
-        return np.zeros(len(results.scores), bool)
-    return (results.named != NOBODY) & (results.named != results.protocol.probe_people)
+    return Case(row, shown, item.written, f"{text}.", bool(results.named_wrongly[row]))
 
 
 def _thumbnail(face: BaseFace) -> Array:
