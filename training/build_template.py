@@ -1,9 +1,10 @@
-"""Build scan3d/model/data/template.npz: the outer face of the mean head, as one even mesh.
+"""Build template.npz and mask.npz in scan3d/model/data: the mean head's face, as even meshes.
 
 python training/build_template.py
 
 The head is charted as it looks from a point inside it. That keeps only its outermost surface, so
 the eyes, the nostrils and the mouth are closed. The left half is meshed, and then mirrored.
+The mask reaches further than the template, and keeps the chart as its texture coordinates.
 Places are in mm from the nose tip: x to the head's left, y up and z forward.
 """
 
@@ -28,6 +29,15 @@ ROUNDING = 1.5  # pixels of blur, which takes the corners off the steps at the e
 
 # The left border: from the forehead, by the temple, the ear and the jaw, to under the chin.
 BORDER = [(0, 80, -22), (38, 72, -33), (62, 42, -60), (67, 3, -76), (53, -48, -66), (0, -85, -44)]
+MASK_BORDER = [
+    (0, 96, -29),
+    (44, 87, -46),
+    (69, 50, -78),
+    (73, 5, -96),
+    (60, -42, -90),
+    (35, -71, -66),
+    (0, -85, -46),
+]
 CURVE_STEPS = 4000
 COARSEST = 2.5  # mm between vertices
 FINEST = 1.35  # at the eyes, the nose and the mouth
@@ -36,6 +46,7 @@ NOSTRIL = (9.5, -5, -13)
 NOSTRIL_RADIUS = 5.0
 CANDIDATES = 300_000  # places on the half face, so that each vertex has about a hundred
 LLOYD_ROUNDS = 60
+UV_MARGIN = 0.01  # of a texture, left around the mask
 
 
 class Chart:
@@ -65,10 +76,9 @@ class Chart:
         return CENTRE + radii[:, None] * directions
 
 
-def build(model: HeadModel) -> tuple[Array, Array]:
-    """The template's points (n, 3) and triangles (m, 3)."""
-    chart = Chart(model)
-    border_curve = left_border(chart)
+def build(chart: Chart, border_places: Array) -> tuple[Array, Array]:
+    """The points (n, 3) and triangles (m, 3) of the face within a left border (b, 3)."""
+    border_curve = left_border(chart, border_places)
     midline_curve = np.linspace(border_curve[0], border_curve[-1], CURVE_STEPS)
     midline = evenly_along(chart, midline_curve)
     border = evenly_along(chart, border_curve)[1:-1]
@@ -89,9 +99,9 @@ def spacing_at(points: Array) -> Array:
     return on_skin + (IN_NOSTRIL - FINEST) * np.exp(-(from_nostril**4))
 
 
-def left_border(chart: Chart) -> Array:
-    """Pixels along a smooth curve through `BORDER`, which meets the midline squarely."""
-    x, y = (chart.pixels(np.array(BORDER, float)) - CHART_SIDE // 2).T
+def left_border(chart: Chart, places: Array) -> Array:
+    """Pixels along a smooth curve through `places`, which meets the midline squarely."""
+    x, y = (chart.pixels(places) - CHART_SIDE // 2).T
     radius = CubicSpline(np.arctan2(x, y), np.hypot(x, y), bc_type="clamped")
     angles = np.linspace(0, np.pi, CURVE_STEPS)
     return radius(angles)[:, None] * np.c_[np.sin(angles), np.cos(angles)] + CHART_SIDE // 2
@@ -165,8 +175,20 @@ def mirrored(points: Array, triangles: Array, midline_count: int) -> tuple[Array
     return np.vstack([points, right]), np.vstack([triangles, twins[triangles][:, ::-1]])
 
 
+def save(name: str, points: Array, triangles: Array, **more: Array) -> None:
+    more |= {"points": points.astype(np.float32), "triangles": triangles.astype("u2")}
+    np.savez_compressed(DATA / name, allow_pickle=False, **more)
+
+
+def main() -> None:
+    chart = Chart(default_model())
+    save("template.npz", *build(chart, np.array(BORDER, float)))
+
+    points, triangles = build(chart, np.array(MASK_BORDER, float))
+    pixels = chart.pixels(points)
+    uv = (pixels - pixels.min(0)) / np.ptp(pixels, axis=0)
+    save("mask.npz", points, triangles, uv=(UV_MARGIN + (1 - 2 * UV_MARGIN) * uv).astype("f4"))
+
+
 if __name__ == "__main__":
-    points, triangles = build(default_model())
-    np.savez_compressed(
-        DATA / "template.npz", points=points.astype(np.float32), triangles=triangles.astype("u2")
-    )
+    main()

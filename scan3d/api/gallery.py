@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from scan3d.api.face import Face, packed_capture, with_capture
-from scan3d.api.processing import faces_of
+from scan3d.api.filming import faces_to_enrol
 from scan3d.api.results import Search
 from scan3d.api.settings import Choice, Config, searcher_for, settings_from
 from scan3d.api.sources import Source
@@ -81,14 +81,22 @@ class Gallery:
         """Store a face for good. Unless forced, refuse a poor one, or clearly another person's.
 
         With `must_verify`, for a name that is a guess, it joins an enrolled person only on a yes.
+        A video of a head that turns gives a face from the front, and its `sides`.
 
         >>> gallery.enroll("s0000", samples / "neutral/0000.png").face
         7
         """
         name = subject_name(subject)
-        face = faces_of(source, self.settings, self._models, enrollable=True)[0]
-        enrol = partial(self._registrar().enrol, force=force, must_verify=must_verify)
-        return self._steadily(lambda: enrol(name, face, packed_capture(face)))
+        front, *sides = faces_to_enrol(source, self.settings, self._models)
+
+        def enrol(face: Face, **checks: bool) -> Enrolment:
+            add = partial(self._registrar().enrol, name, face, packed_capture(face), **checks)
+            return self._steadily(add)
+
+        done = enrol(front, force=force, must_verify=must_verify)
+        # The film has shown that its sides are of the same person.
+        numbers = [enrol(side, force=True, must_verify=False).face for side in sides]
+        return replace(done, sides=tuple(numbers))
 
     def identify(
         self,

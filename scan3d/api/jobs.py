@@ -8,6 +8,7 @@ import numpy as np
 
 from scan3d.analysis.landmarks import landmarked, with_marked_points
 from scan3d.api.face import Face, packed_capture
+from scan3d.api.filming import Film, faces_to_enrol
 from scan3d.api.processing import faces_of, new_faces
 from scan3d.api.settings import Choice, searcher_for
 from scan3d.core.arrays import Array
@@ -72,19 +73,17 @@ def face_in_role(role: Role, settings: Settings, choices: Sequence[Choice]) -> F
     return face
 
 
-def face_to_enrol(applicant: Applicant, settings: Settings) -> Face | int:
+def face_to_enrol(applicant: Applicant, settings: Settings) -> Face | Film | int:
     """The input's face or, if it would come out as an enrolled one did, that one's number."""
     models = load_models(settings.model)
+    if applicant.item.is_video:
+        return Film([*map(_packed, faces_to_enrol(applicant.item, settings, models))])
     source = applicant.item.read()
     recipe = recipe_of(source, settings, models)
     for number, enrolled in applicant.enrolled.items():
         if enrolled == recipe:
             return number
-    face = new_faces(source, settings, models, recipe)[0]
-    packed_capture(face)
-    for maker in kept_makers(face):
-        prepare(maker, face, as_probe=False)
-    return _without_surface(face)
+    return _packed(new_faces(source, settings, models, recipe)[0])
 
 
 def landmarks(
@@ -129,6 +128,14 @@ def described(face: AlignedFace) -> dict[str, Any]:
     quality = {name: round(float(value), 3) for name, value in asdict(face.quality).items()}
     estimated = sorted(face.estimated)
     return {"landmarks": landmarks, "estimated": estimated, "quality": quality} | reading(face)
+
+
+def _packed(face: Face) -> Face:
+    """With all that a gallery stores worked out already."""
+    packed_capture(face)
+    for maker in kept_makers(face):
+        prepare(maker, face, as_probe=False)
+    return _without_surface(face)
 
 
 def _without_surface(face: Face) -> Face:

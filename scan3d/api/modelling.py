@@ -1,28 +1,24 @@
 """Models and pictures made from several views, or from photos."""
 
 from collections.abc import Iterable, Sequence, Sized
-from itertools import combinations
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scan3d.api.face import Face
-from scan3d.api.processing import faces_of
-from scan3d.api.settings import Config, searcher_for, settings_from
+from scan3d.api.filming import looks_of, photographed
+from scan3d.api.settings import Config, settings_from
 from scan3d.api.sources import Source, as_surface
 from scan3d.baselines.expressions import PortraitClassifier
+from scan3d.core.arrays import one_thread
 from scan3d.core.errors import Scan3dError
 from scan3d.core.photo import Portrait
-from scan3d.core.scan import Mesh
-from scan3d.core.settings import Settings
 from scan3d.io.inputs import list_inputs
-from scan3d.matchers.references import FaceList
+from scan3d.model.expressions import expression_coefficients
 from scan3d.model.models import load_models
 from scan3d.photo.frontalize import Frontal, frontal_picture
-from scan3d.photo.reconstruct import joint_fit, textured_mesh
+from scan3d.reconstruction.mesh import Edits, Reconstruction, reconstructed
 from scan3d.scan.fusion import Fusion, fuse_views
-from scan3d.scoring.search import clearly_another
 
-MOST_PHOTOS = 3  # a frontal view and one from each side
 FRONTAL_SIZES = (32, 2000)  # pixels: the least and the most
 
 
@@ -43,32 +39,28 @@ def fuse(views: Sequence[Source] | str | Path, settings: Config = None, **change
 
 
 def reconstruct(
-    *photos: Source,
+    *pictures: Source,
     shading: bool = True,
     expression: str | None = None,
     age: float = 0.0,
     weight: float = 0.0,
     settings: Config = None,
-) -> Mesh:
-    """A textured face from one to three photos of one person. It is a guess, and not `metric`.
+) -> Reconstruction:
+    """A textured face from one video, or from photos of one person. It is not `metric`.
+
+    Each of its `stations` has the `name`, `camera` and `pose` of a picture that was used.
 
     >>> mesh = scan3d.reconstruct(scan3d.sample_scans() / "photo/0000.jpg", expression="happiness")
-    >>> mesh.metric, mesh.texture is not None
-    (False, True)
+    >>> mesh.metric, mesh.texture is not None, len(mesh.stations)
+    (False, True, 1)
     """
     settings = settings_from(settings)
-    if not 0 < len(photos) <= MOST_PHOTOS:
-        raise Scan3dError(f"give 1 to {MOST_PHOTOS} photos, not {len(photos)}")
-    faces = [_photographed(photo, settings) for photo in photos]
-    for first, second in combinations(faces, 2):
-        if clearly_another(first, FaceList([second]), searcher_for(settings, "auto").method):
-            raise Scan3dError(
-                f"{second.name}: it does not seem to show the person in {first.name}; "
-                "give photos of one person"
-            )
-    model = faces[0].models.head
-    fitted = joint_fit(model, [face.aligned for face in faces], shading=shading)
-    return textured_mesh(model, fitted, expression=expression, age=age, weight=weight)
+    model = load_models(settings.model).head
+    coefficients = None if expression is None else expression_coefficients(model, expression)
+    edits = Edits(age, weight, coefficients)
+    with one_thread():
+        looks = looks_of(pictures, settings)
+        return replace(reconstructed(model, looks, edits, shading=shading), name=looks[0].name)
 
 
 def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Frontal:
@@ -82,7 +74,7 @@ def frontalize(photo: Source, *, size: int = 400, settings: Config = None) -> Fr
     least, most = FRONTAL_SIZES
     if not least <= size <= most:
         raise Scan3dError(f"the size must be from {least} to {most} pixels, not {size}")
-    face = _photographed(photo, settings_from(settings))
+    face = photographed(photo, settings_from(settings))
     return frontal_picture(face.models.head, face.aligned, size)
 
 
@@ -112,15 +104,6 @@ class ExpressionClassifier:
         return self._classifier.classify(self._portrait(picture))
 
     def _portrait(self, picture: Source) -> Portrait:
-        portrait = _photographed(picture, self._settings).aligned.portrait
+        portrait = photographed(picture, self._settings).aligned.portrait
         assert portrait is not None
         return portrait
-
-
-def _photographed(source: Source, settings: Settings) -> Face:
-    face = faces_of(source, settings)[0]
-    if face.metric or face.aligned.fit is None:
-        raise Scan3dError(
-            f"{face.name}: this needs a photo, and was given a scan or an enrolled face"
-        )
-    return face

@@ -1,6 +1,7 @@
 """Whatever a user may give as a scan or a photo."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from scan3d.core.arrays import Array
 from scan3d.core.errors import Scan3dError
 from scan3d.core.photo import Photo
 from scan3d.core.scan import Scan
-from scan3d.io.formats import read
+from scan3d.io.files import as_path, suffix_of
+from scan3d.io.formats import VIDEO_SUFFIXES, read
 from scan3d.io.images import is_deep, upright_rgb
 from scan3d.io.inputs import Input
 from scan3d.surface.conversions import as_scan
@@ -32,6 +34,14 @@ def load(source: Source) -> Scan | Photo:
     if isinstance(source, Face):
         return source.mesh
     return source if isinstance(source, Photo) else as_scan(source)
+
+
+def video_path(source: Source) -> Path | None:
+    """The file of a source that is a video."""
+    path = source.path if isinstance(source, Input) else source
+    if isinstance(path, str | os.PathLike) and suffix_of(as_path(path)) in VIDEO_SUFFIXES:
+        return as_path(path)
+    return None
 
 
 def as_surface(source: Source) -> Scan:

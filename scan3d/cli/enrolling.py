@@ -31,7 +31,7 @@ def enroll(
         bool, Option("--force", help="Take a poor scan, or one unlike the subject's others.")
     ] = False,
 ) -> None:
-    """Add faces to a gallery, which is made if it is new."""
+    """Add faces to a gallery, which is made if it is new. A video must show a head that turns."""
     from scan3d.api import jobs
     from scan3d.api.gallery import Gallery
     from scan3d.gallery.naming import name_inputs, unproven_names
@@ -63,8 +63,10 @@ def enroll(
                 if must_verify:
                     unproven.remove(name)
                 replacing = ", in place of its earlier face" if done.replaced else ""
-                fields = _enrolled(done, jobs.reading(face.aligned))
-                lines.ok(item.written, fields, f"enrolled as {name}{replacing}")
+                sides = f", from {1 + len(done.sides)} sides" if done.sides else ""
+                front = face.faces[0] if isinstance(face, jobs.Film) else face
+                fields = _enrolled(done, jobs.reading(front.aligned))
+                lines.ok(item.written, fields, f"enrolled as {name}{sides}{replacing}")
     lines.finish()
 
 
@@ -73,6 +75,8 @@ def _enrolled(done: "Enrolment", reading: dict[str, Any]) -> dict[str, Any]:
     if done.looks_like:
         fields["looks_like"] = done.looks_like
         fields["notes"] += [f"this face is already enrolled as {done.looks_like}"]
+    if done.sides:
+        fields["sides"] = [*done.sides]
     if done.replaced:
         fields["replaced"] = True
     if not done.new:

@@ -1,7 +1,7 @@
 """Commands that make a model or a picture."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -9,6 +9,9 @@ from typer import Argument, Option
 from scan3d.cli.options import Inputs, Run, with_run
 from scan3d.cli.output import Lines, say
 from scan3d.core.errors import Scan3dError
+
+if TYPE_CHECKING:
+    from scan3d.reconstruction.mesh import Station
 
 app = typer.Typer()
 OutMesh = Annotated[Path, Option(help="A .ply, .obj, .glb, .gltf or .stl file.")]
@@ -72,8 +75,9 @@ def fuse(
 @with_run
 def reconstruct(
     run: Run,
-    photos: Annotated[
-        list[str], Argument(metavar="PHOTO...", help="One to three photos of one person.")
+    pictures: Annotated[
+        list[str],
+        Argument(metavar="VIDEO|PHOTO...", help="A video of a head that turns, or photos of it."),
     ],
     out: OutMesh,
     shading: Annotated[bool, Option(help="Refine the shape by its shading.")] = True,
@@ -85,13 +89,13 @@ def reconstruct(
         float, Option(min=-2, max=2, help="Make it heavier (1) or thinner (-1).")
     ] = 0.0,
 ) -> None:
-    """Guess a textured mesh from photos. It is marked as not metric."""
+    """Make a textured mesh from a video or photos. It is marked as not metric."""
     from scan3d.api import modelling
     from scan3d.io.formats import check_writable, write
     from scan3d.io.writer import check_replaceable
 
     settings = run.settings()
-    items = run.inputs(photos)
+    items = run.inputs(pictures)
     lines = Lines(run.as_json)
     check_replaceable(check_writable(out))
     try:
@@ -108,10 +112,20 @@ def reconstruct(
             lines.failed(item.written, error)
     else:
         write(out, mesh)
-        fields = {"out": str(out), "metric": False}
         for item in items:
-            lines.ok(item.written, fields, f"written to {out} (a guess: not metric)")
+            own = [s for s in mesh.stations if item.is_video or s.name == str(item.path)]
+            fields = {"out": str(out), "metric": False, "cameras": [*map(_camera, own)]}
+            unused = "" if own else "; this photo was not used"
+            lines.ok(item.written, fields, f"written to {out} (not metric){unused}")
     lines.finish()
+
+
+def _camera(station: "Station") -> dict[str, Any]:
+    return {
+        "picture": station.name,
+        "focal_length": round(station.camera.fx, 1),
+        "pose": station.pose.round(5).tolist(),
+    }
 
 
 @app.command()

@@ -31,6 +31,7 @@ class Enrolment:
     new: bool  # False if the subject had this very face already
     looks_like: str | None = None  # another name that this face is enrolled under
     replaced: bool = False  # the same file had given another face, as with another camera
+    sides: tuple[int, ...] = ()  # the numbers of a video's other faces
 
 
 @dataclass(frozen=True)

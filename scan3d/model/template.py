@@ -99,12 +99,15 @@ def template_offsets(model: HeadModel, coefficients: Array) -> Array:
     return face_template().spread(ties.interpolate(offsets), TIE_STRENGTH * on_skin, TIE_STEPS)
 
 
-@cache
-def _ties(model: HeadModel) -> tuple[Array, Closest]:
-    """The model's skin, without eyeballs and teeth, and each template vertex's place on it."""
+def places_on_skin(model: HeadModel, points: Array, triangles: Array) -> tuple[Array, Closest]:
+    """The model's skin, without eyeballs and teeth, and the place on it of a mesh's each vertex."""
     piece = pieces(model.triangles, len(model.mean))
     is_skin = piece == np.bincount(piece).argmax()
     skin = keep_vertices(Mesh(model.mean, model.triangles), is_skin)
-    template = face_template()
-    normals = vertex_normals(template.points, template.triangles)
-    return np.flatnonzero(is_skin), Surface(skin).closest(template.points, facing=normals)
+    normals = vertex_normals(points, triangles)
+    return np.flatnonzero(is_skin), Surface(skin).closest(points, facing=normals)
+
+
+@cache
+def _ties(model: HeadModel) -> tuple[Array, Closest]:
+    return places_on_skin(model, face_template().points, face_template().triangles)

@@ -62,6 +62,13 @@ def textured_face(model: HeadModel, fit: PortraitFit, name: str, digest: str = "
     )
 
 
+def portrait_fit(face: AlignedFace) -> PortraitFit:
+    """The inverse of `textured_face`."""
+    assert face.portrait is not None and face.fit is not None
+    portrait = replace(face.portrait, view=face.portrait.view.of(face.fit.pose))
+    return PortraitFit(portrait, face.fit.coefficients, face.quality.residual)
+
+
 def _unseen_landmarks(
     model: HeadModel, portrait: Portrait, vertices: Array, landmark_pixels: Array
 ) -> frozenset[str]:

@@ -107,6 +107,12 @@ def find_faces(
     return sorted(faces, key=lambda face: -face.square.side)
 
 
+def find_tilted(picture: Pyramid, degrees: int) -> list[Found]:
+    """`find_faces`, in a picture that is expected to be turned by so much."""
+    faces = _search(picture, _tilings(*picture.size), (degrees,), QUARTER_TURNS, every=False)
+    return sorted(faces, key=lambda face: -face.square.side)
+
+
 def boxes_by(detector: Detector, pixels: Array) -> Array:
     """A detector's faces (n, 3), largest first."""
     try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
+from scan3d.core.pose import dot
 from scan3d.model.head import HeadModel
 from scan3d.photo.crop import blurred
 
@@ -29,6 +30,17 @@ def harmonics(normals: Array, more: Array | None = None) -> Array:
     if more is not None:
         terms.extend(np.moveaxis(more, -1, 0))
     return np.ascontiguousarray(np.moveaxis(np.array(terms), 0, -1))
+
+
+def shading_gradient(normals: Array, light: Array) -> Array:
+    """The derivative (n, 3) of `harmonics(normals) @ light` as unit normals (n, 3) turn."""
+    x, y, z = normals.T
+    _, along_x, along_y, along_z, xy, xz, yz, saddle, zonal = light
+    by_x = along_x + xy * y + xz * z + 2 * saddle * x
+    by_y = along_y + xy * x + yz * z - 2 * saddle * y
+    by_z = along_z + xz * x + yz * y + 6 * zonal * z
+    gradient = np.stack([by_x, by_y, by_z], 1)
+    return gradient - dot(gradient, normals)[:, None] * normals
 
 
 def log_brightness(portrait: Portrait, blur: float) -> Array:

@@ -120,14 +120,14 @@ def _edge_contrasts(colours: Array, lines: Array, beyond: Array) -> Array:
 
     `lines` (n, m, 2) run outwards, and `beyond` (n, 2) is a pixel of the background for each.
     """
-    background = cv2.medianBlur(_sampled(colours, beyond[:, None]), BACKGROUND_WINDOW)
-    distances = np.linalg.norm(_sampled(colours, lines) - background, axis=2)
+    background = cv2.medianBlur(colours_at(colours, beyond[:, None]), BACKGROUND_WINDOW)
+    distances = np.linalg.norm(colours_at(colours, lines) - background, axis=2)
     foreground = np.tanh(distances / DISTINCT_COLOUR)
     width = 2 * EDGE_HALF_WIDTH
     return foreground[:, :-width] - foreground[:, width:]
 
 
-def _sampled(image: Array, pixels: Array) -> Array:
+def colours_at(image: Array, pixels: Array) -> Array:
     pixels = pixels.astype(np.float32)
     return cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 

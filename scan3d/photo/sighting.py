@@ -90,13 +90,16 @@ def sightings_in(pixels: Array, time: float, detector: Detector | None = None) -
     return sightings
 
 
+def log_sharpness(picture: Pyramid, square: Square) -> float:
+    inner = slice(SHARPNESS_BORDER, -SHARPNESS_BORDER)
+    middle = picture.crop(square, SHARPNESS_PIXELS)[inner, inner]
+    return float(np.log(cv2.Laplacian(middle, cv2.CV_32F).std() + 1))
+
+
 def _merit(picture: Pyramid, square: Square, mesh: Array) -> float:
     """Log sharpness, less a cost for the turn, which shows as one eye nearer to the nose."""
     right, left = np.linalg.norm(mesh[list(EYE_CORNERS)] - mesh[NOSE], axis=1)
-    inner = slice(SHARPNESS_BORDER, -SHARPNESS_BORDER)
-    middle = picture.crop(square, SHARPNESS_PIXELS)[inner, inner]
-    sharpness = cv2.Laplacian(middle, cv2.CV_32F).std()
-    return float(np.log(sharpness + 1) - TURN_COST * abs(np.log(right / left)))
+    return float(log_sharpness(picture, square) - TURN_COST * abs(np.log(right / left)))
 
 
 def _beyond_shake(difference: Array, picture: Array) -> Array:

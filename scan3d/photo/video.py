@@ -64,9 +64,9 @@ class Tracklet:
     def margin(self, sighting: Sighting) -> float:
         """Above 0 for a sighting of this face."""
         reference = self._reference(sighting)
-        margin = _margin(reference, sighting.signature)
+        margin = likeness_margin(reference, sighting.signature)
         if reference.turn(sighting.signature) > NEW_POSE:  # the latest view may be nearer to it
-            return max(margin, _margin(self.last.signature, sighting.signature))
+            return max(margin, likeness_margin(self.last.signature, sighting.signature))
         return margin
 
     def is_blink(self, sighting: Sighting) -> bool:
@@ -88,7 +88,7 @@ class Tracklet:
 
     def give_way_to(self, newcomer: Sighting) -> "Tracklet":
         """End here, and start the next. Neither keeps frames that blend the two faces."""
-        if _margin(self.last.signature, newcomer.signature) < 0:  # a cut
+        if likeness_margin(self.last.signature, newcomer.signature) < 0:  # a cut
             return Tracklet(newcomer, self.trail)
         while len(self._recent) > 1 and self._leans_to(newcomer, self.last):
             self._recent.pop()
@@ -183,7 +183,7 @@ def _paired(active: list[Tracklet], sightings: list[Sighting]) -> dict[Sighting,
     return pairs
 
 
-def _margin(a: Signature, b: Signature) -> float:
+def likeness_margin(a: Signature, b: Signature) -> float:
     """By how much two signatures are more alike than two people's would be, at their turn."""
     needed = np.interp(a.turn(b), [*ONE_PERSON], [*ONE_PERSON.values()])
     return a.likeness(b) - float(needed)

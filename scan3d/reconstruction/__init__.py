@@ -1,0 +1,1 @@
+"""From photos or a video to a textured mesh, and to a frontal picture."""
