@@ -15,7 +15,7 @@ from scan3d.core.photo import Portrait
 from scan3d.io.inputs import list_inputs
 from scan3d.model.expressions import expression_coefficients
 from scan3d.model.models import load_models
-from scan3d.photo.frontalize import Frontal, frontal_picture
+from scan3d.reconstruction.frontal import Frontal, frontal_picture
 from scan3d.reconstruction.mesh import Edits, Reconstruction, reconstructed
 from scan3d.scan.fusion import Fusion, fuse_views
 

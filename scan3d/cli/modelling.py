@@ -152,6 +152,10 @@ def frontalize(
         frontal = modelling.frontalize(items[0], size=size, settings=settings)
         images = {out: frontal.pixels, mask: frontal.filled.astype("uint8") * 255}
         write_files({path: picture_bytes(path, image) for path, image in images.items()})
-        fields = {"out": str(out), "filled": str(mask)}
-        lines.ok(photo, fields, f"written to {out}; {mask} marks what was filled in")
+        shares = {"made_up": round(frontal.made_up, 3), "mirrored": round(frontal.mirrored, 3)}
+        text = (
+            f"written to {out}; {frontal.made_up:.0%} of the head is made up "
+            f"({frontal.mirrored:.0%} by mirroring), as {mask} marks"
+        )
+        lines.ok(photo, {"out": str(out), "filled": str(mask), **shares}, text)
     lines.finish()

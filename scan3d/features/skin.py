@@ -12,7 +12,8 @@ from scan3d.surface import cylinder
 from scan3d.surface.bilinear import bilinear
 
 FURTHEST = 3.0  # mm from the fitted head; what lies further off is hair, or the wrong fold of skin
-EXTRA_BLUR = 0.4  # cells; shading shows a normal's noise more than an angle does
+# Cells, by the scan's noise in mm. Shading shows a normal's noise more than an angle does.
+EXTRA_BLUR = {0.2: 0.4, 0.7: 1.5}
 
 
 def skin_samples(face: BaseFace) -> Array:
@@ -23,5 +24,6 @@ def skin_samples(face: BaseFace) -> Array:
     heights = np.where(np.abs(heights) < FURTHEST, heights, np.nan)
     points = samples - directions * heights[:, None]
     pixels = cylinder.unwrap(transformed(pose, points))[0]
-    normals = bilinear(smoothed_normals(face, extra_blur=EXTRA_BLUR), pixels)
+    blur = float(np.interp(face.aligned.quality.noise, [*EXTRA_BLUR], [*EXTRA_BLUR.values()]))
+    normals = bilinear(smoothed_normals(face, extra_blur=blur), pixels)
     return np.c_[points, unit(normals) @ pose[:3, :3]].astype(np.float32)

@@ -7,18 +7,17 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait
-from scan3d.core.pose import head_angles, head_rotation, rigid_transform
+from scan3d.core.pose import head_angles
 from scan3d.features.base import BaseFace
 from scan3d.features.head import head_parameters
 from scan3d.features.texture_map import texture_map
 from scan3d.matchers.protocol import Takes
 from scan3d.model.embedders import Embedder, fisher
-from scan3d.photo.render import front_view, render_head
+from scan3d.photo.render import render_head, turned_view
 
 YAWS = (-60, -30, 0, 30, 60)  # degrees; a profile is turned back, as the networks have seen few
 AS_IT_IS = -1  # a template's last row, after one for each yaw
 DRAWN_SIZE = 260  # pixels: one a millimetre, which is finer than any network's crop
-PIVOT = np.array([0, 0, -50.0])  # the head turns about this point, and so stays in the picture
 
 
 class EmbeddingQuery(NamedTuple):
@@ -61,8 +60,7 @@ class Embedding:
 
 
 def _drawing(face: BaseFace, yaw: int) -> Portrait:
-    rotation = head_rotation(yaw, 0, 0)
-    view = front_view(DRAWN_SIZE).of(rigid_transform(rotation, -rotation @ PIVOT))
+    view = turned_view(DRAWN_SIZE, yaw)
     pose, coefficients = head_parameters(face)
     pixels = render_head(face.models.head, coefficients, view.of(pose), *texture_map(face))
     landmarks = {name: view.project(point) for name, point in face.aligned.points.items()}

@@ -1,7 +1,7 @@
 """A photo against bare shape: can this face, posed and lit somehow, give this picture?
 
-The first pass fits a camera to each face's landmarks. The second goes on from there with a
-photometric fit. A face with the wrong outline spills onto the background, which no light explains.
+The first pass fits a camera to each face's landmarks and outline. The second goes on from there
+with a photometric fit, and looks at the outline again from the camera that this settles on.
 """
 
 from functools import cache
@@ -11,35 +11,38 @@ import numpy as np
 
 from scan3d.core.arrays import Array
 from scan3d.core.photo import View
-from scan3d.features.base import BaseFace
-from scan3d.features.head import head_parameters, identity_code
+from scan3d.features.base import BaseFace, Feature
+from scan3d.features.head import head_parameters, identity_code, identity_coefficients
 from scan3d.features.skin import skin_samples
 from scan3d.matchers.appearance import Appearance
 from scan3d.matchers.protocol import Takes
 from scan3d.matchers.references import FaceList, References, short_list
 from scan3d.matchers.running import raw_scores
-from scan3d.model.anchors import mesh_anchors
 from scan3d.model.gauss_newton import sample_surface
 from scan3d.model.head import HeadModel
 from scan3d.photo.explanation import (
     PosedPhoto,
-    fit_anchors,
     fit_surfaces,
     light_on,
-    resting_anchors,
 )
+from scan3d.photo.outline_fit import OutlineFit
 from scan3d.photo.projection import updated_view
 
-SHORT_LIST = 2000  # beyond so many faces, landmarks choose whose shading is tried
+SHORT_LIST = 2000  # beyond so many faces, the first pass chooses whose shading is tried
 COHORT = 15  # made-up heads, which show what a stranger leaves unexplained of this photo
 COHORT_SPREAD = 0.7  # of the model's; fitted heads lie nearer to the mean than drawn ones
 PHOTOS_TRIED = 40  # against a scan; each takes some milliseconds
+BATCH = 500  # faces at once in the first pass, which bounds its memory
+
+# Beside the logarithm of the shading's misfit.
+OUTLINE_WEIGHT = 0.003  # of a log likelihood
+SETTLED_OUTLINE = 0.5  # the weight of the second look, beside the first
 
 
 class Cohort(NamedTuple):
     """Made-up heads. The last is the mean head."""
 
-    anchors: Array
+    identities: Array
     skins: Array
 
 
@@ -47,35 +50,44 @@ class Skin:
     """The second pass's templates, which only short-listed faces need."""
 
     name = "shading/skin"
-    version = 1
+    version = 2
 
     def template(self, face: BaseFace) -> Array:
         return skin_samples(face)
 
 
+class ShadingQuery(NamedTuple):
+    photo: PosedPhoto
+    outline: OutlineFit
+
+
 class Shading:
     name = "shading"
     takes: Takes = ("photo", "scan")
-    version = 1
+    version = 2
 
     def template(self, face: BaseFace) -> Array:
-        return resting_anchors(face.models.head, head_parameters(face).coefficients)
+        return identity_coefficients(face).astype(np.float32)
 
-    def query(self, face: BaseFace) -> PosedPhoto:
-        return posed_photo(face)
+    def query(self, face: BaseFace) -> ShadingQuery:
+        return _query(face)
 
-    def compare(self, probe: PosedPhoto, references: Array) -> Array:
-        return -fit_anchors(probe, references).misfits
+    def compare(self, probe: ShadingQuery, references: Array) -> Array:
+        batches = np.array_split(references, len(references) // BATCH + 1)
+        return np.concatenate([probe.outline.fit(batch)[0] for batch in batches])
 
     def refine(self, probe: BaseFace, references: References, scores: Array) -> Array:
-        """The log ratio of the cohort's misfit to each face's. Faces off the list have none."""
-        photo = posed_photo(probe)
+        """By how much each face outdoes the cohort. Faces off the list have no score."""
+        photo, outline = _query(probe)
         cohort = _cohort(photo.model)
         chosen = short_list(scores, SHORT_LIST)
-        anchors = np.concatenate([references.templates(self, chosen), cohort.anchors])
-        starts = fit_anchors(photo, anchors).view_changes
+        identities = np.concatenate([references.templates(self, chosen), cohort.identities])
         skins = [references.templates(Skin(), chosen), cohort.skins]
-        merits = -np.log(fit_surfaces(photo, skins, starts).misfits)
+        by_outline, starts = outline.fit(identities)
+        misfits, changes = fit_surfaces(photo, skins, starts)
+
+        by_outline += SETTLED_OUTLINE * outline.along_outline(identities, changes)
+        merits = -np.log(misfits) + OUTLINE_WEIGHT * by_outline
         refined = np.full(len(references), np.nan)
         refined[chosen] = merits[: len(chosen)] - merits[len(chosen) :].mean()
         return refined
@@ -104,18 +116,20 @@ class ShadingOfEnrolled:
         return refined
 
 
-def posed_photo(face: BaseFace) -> PosedPhoto:
+@Feature
+def _query(face: BaseFace) -> ShadingQuery:
     portrait = face.aligned.portrait
     assert portrait is not None
     pose, coefficients = head_parameters(face)
-    return PosedPhoto(face.models.head, portrait, portrait.view.of(pose), coefficients)
+    photo = PosedPhoto(face.models.head, portrait, portrait.view.of(pose), coefficients)
+    return ShadingQuery(photo, OutlineFit(*photo))
 
 
 def camera_and_light(photo: BaseFace, scan: BaseFace) -> tuple[View, Array]:
     """The view of the scan's face frame, and the light in it, that come nearest to the photo."""
-    posed = posed_photo(photo)
+    posed, outline = _query(photo)
     skin = skin_samples(scan)
-    start = fit_anchors(posed, Shading().template(scan)[None]).view_changes
+    _, start = outline.fit(identity_coefficients(scan)[None])
     mean_skin = _cohort(posed.model).skins[-1:]
     fits = fit_surfaces(posed, [skin[None], mean_skin], start.repeat(2, axis=0))
     view = updated_view(posed.view, fits.view_changes[0])
@@ -129,6 +143,5 @@ def _cohort(model: HeadModel) -> Cohort:
     coefficients = rng.normal(0, COHORT_SPREAD, (COHORT + 1, len(model.modes)))
     coefficients[:, : len(model.expression)] = 0
     coefficients[-1] = 0
-    anchors = [mesh_anchors(model)[0].at(row) for row in coefficients]
     skins = [np.hstack(sample_surface(model, row)) for row in coefficients]
-    return Cohort(np.array(anchors), np.array(skins, np.float32))
+    return Cohort(coefficients[:, len(model.expression) :], np.array(skins, np.float32))

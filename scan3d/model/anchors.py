@@ -46,6 +46,11 @@ class Anchors:
     def where(self, wanted: Array) -> "Anchors":
         return Anchors(self.mean[wanted], self.normals[wanted], self.modes[wanted])
 
+    def mirrored(self) -> "Anchors":
+        """Their reflections in the head's plane of symmetry."""
+        flip = np.array([-1, 1, 1], np.float32)
+        return Anchors(self.mean * flip, self.normals * flip, self.modes * flip[:, None])
+
     def at(self, coefficients: Array) -> Array:
         """The points (a, 3) on the head with these coefficients (k,)."""
         return self.mean + self.modes @ coefficients.astype(np.float32)

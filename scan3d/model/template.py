@@ -38,8 +38,7 @@ class FaceTemplate:
     @cached_property
     def twins(self) -> Array:
         """Each vertex's mirror image (n,)."""
-        tree = build_tree(self.points)
-        return tree.order[nearest(tree, self.points * MIRROR)[:, 0]]
+        return mirror_twins(self.points)
 
     @cached_property
     def areas(self) -> Array:
@@ -81,6 +80,12 @@ class FaceTemplate:
         no_normals = np.zeros_like(start)
         forces = -(self.laplacian @ start)
         return start + solve_membrane(self.laplacian, springs, no_normals, 0 * trust, forces, steps)
+
+
+def mirror_twins(points: Array) -> Array:
+    """For each point (n, 3) of a symmetric mesh, the number of its mirror image."""
+    tree = build_tree(points)
+    return tree.order[nearest(tree, points * MIRROR)[:, 0]]
 
 
 @cache

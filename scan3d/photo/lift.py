@@ -13,6 +13,7 @@ from scan3d.core.photo import Portrait
 from scan3d.core.pose import transformed, unit
 from scan3d.model.anchors import mesh_anchors
 from scan3d.model.head import HeadModel
+from scan3d.photo.backdrop import Margins, head_pixels, inset
 from scan3d.photo.crop import blurred
 from scan3d.photo.projection import incidence_cosines
 from scan3d.surface.normals import vertex_normals
@@ -24,8 +25,6 @@ LARGEST_EXPONENT = 30  # a Gaussian is as good as zero by then, and must not und
 ANTIALIAS = 0.35  # mm of blur, as a chart's cells may be wider than the photo's pixels
 DEPTH_TOLERANCE = 6.0  # mm behind the nearest surface, past which a point is hidden
 RIM = 2.0  # mm inside the head's outline where, as no fit is exact, the background may show
-BACKGROUND_TOLERANCE = 7.0  # weighted Lab units from the background's median colour
-LAB_WEIGHTS = (0.5, 1, 1)  # a shadow changes the background's lightness more than its hue
 
 
 def lift(
@@ -47,8 +46,8 @@ def lift(
     head = rasterise(pixels, depth, model.triangles, portrait.pixels.shape[:2])
     depth_buffer = head.depth.astype(np.float32)
     occluded = cell_depth - DEPTH_TOLERANCE > cv2.remap(depth_buffer, x, y, cv2.INTER_NEAREST)
-    inset = _distance_inside(portrait, np.isfinite(depth_buffer))
-    on_rim = cv2.remap(inset, x, y, cv2.INTER_LINEAR) < RIM
+    inside = _distance_inside(portrait, np.isfinite(depth_buffer))
+    on_rim = cv2.remap(inside, x, y, cv2.INTER_LINEAR) < RIM
     visible = chart.seen & ~(occluded | on_rim) & portrait.shows(np.dstack([x, y]))
 
     smooth = blurred(portrait.pixels, ANTIALIAS, view)
@@ -76,21 +75,8 @@ def vertex_pixels(
 def _distance_inside(portrait: Portrait, silhouette: Array) -> Array:
     """For each pixel of the crop, the mm by which it lies within the head's silhouette."""
     if not len(portrait.mesh):  # a profile's fit is looser, and has no mesh to correct it
-        silhouette = silhouette & ~_background(portrait.pixels, silhouette)
-    distances = cv2.distanceTransform(silhouette.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
-    return distances / portrait.view.scale
-
-
-def _background(pixels: Array, silhouette: Array) -> Array:
-    """The pixels of the usual colour around the head that are joined to its surroundings."""
-    outside = ~silhouette
-    if not outside.any():
-        return outside
-    lab = cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
-    differences = (lab - np.median(lab[outside], 0)) * LAB_WEIGHTS
-    alike = np.linalg.norm(differences, axis=2) < BACKGROUND_TOLERANCE
-    _, labels = cv2.connectedComponents(alike.view(np.uint8))
-    return alike & np.isin(labels, labels[alike & outside])
+        silhouette = head_pixels(portrait, silhouette, Margins(fringe=0))
+    return inset(silhouette) / portrait.view.scale
 
 
 @cache

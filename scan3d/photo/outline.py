@@ -15,7 +15,7 @@ from scan3d.model.head import HeadModel
 from scan3d.photo.projection import Observations
 
 # Where the outline may run, in mm on the mean head. Each slice gives one point.
-FRONT_HEIGHTS = np.arange(62.0, -72.0, -2.0)  # of level slices, from the brow to the chin
+FRONT_HEIGHTS = np.arange(80.0, -72.0, -2.0)  # of level slices, from the forehead to the chin
 FRONT_HALF_THICKNESS = 1.6
 FRONT_HALF_WIDTH = 25  # from the midline: the nose and lips are in, the cheeks are out
 FRONT_BACK = -45  # the least depth, which leaves out the neck and the back of the head
@@ -87,7 +87,7 @@ def find_outline(
 
 
 def _outline_vertices(model: HeadModel, projected: Array, forward: Array, up: Array) -> Array:
-    """The vertices on the head's outline, each once, in order from the brow to the throat."""
+    """The vertices on the head's outline, each once, in order from the forehead to the throat."""
     x, y, z = model.mean.T
 
     front_slices = np.abs(y - FRONT_HEIGHTS[:, None]) < FRONT_HALF_THICKNESS

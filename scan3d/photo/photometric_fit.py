@@ -10,7 +10,7 @@ from scan3d.photo.crop import photo_pixels_per_pixel
 from scan3d.photo.light import HARMONICS, harmonics, log_brightness
 from scan3d.photo.projection import VIEW_PARAMETERS, pixel_jacobian
 
-LIGHT_PARAMETERS = HARMONICS + 3  # and a near lamp's fall-off along x, y and z
+LIGHT_PARAMETERS = HARMONICS + 4  # and a near lamp's fall-off along x, y and z, and the lips' tone
 UNKNOWNS = VIEW_PARAMETERS + LIGHT_PARAMETERS
 # A sample's row holds its Jacobian, by the view and then the light, and after that these columns.
 RESIDUAL = UNKNOWNS
@@ -20,7 +20,7 @@ BLURS = (2.2, 1.5, 1.0, 0.8, 0.8)  # mm, from coarse to fine; the last round onl
 NO_OUTLIERS = 10.0  # log brightness, past any residual: the first round has no light to judge by
 # Holds the view near its start: rotation (3), shift (2), scale and nearness. The shift is in mm,
 # which are small steps beside radians.
-VIEW_STIFFNESS = np.array([1, 1, 1, 1e-3, 1e-3, 5, 0.3])
+VIEW_STIFFNESS = np.array([1e-2, 1e-2, 1e-2, 1e-5, 1e-5, 5e-2, 3e-3])
 LIGHT_DAMPING = 1e-4  # only keeps the normal matrix regular
 DAMPING = np.diag(np.r_[VIEW_STIFFNESS, np.full(LIGHT_PARAMETERS, LIGHT_DAMPING)])
 CHUNK = 8  # surfaces at once, so that their rows stay in the processor's cache
@@ -44,8 +44,16 @@ TUNINGS = {
 }
 
 
+class Samples(NamedTuple):
+    """What all surfaces share."""
+
+    weights: Array  # (n,)
+    neighbours: Array  # (n,) an earlier sample for each
+    lips: Array  # (n, 1) the share of the lips' colour
+
+
 def photometric_fit(
-    portrait: Portrait, view: View, surfaces: Array, weights: Array, neighbours: Array, start: Array
+    portrait: Portrait, view: View, surfaces: Array, samples: Samples, start: Array
 ) -> tuple[Array, Array]:
     """The misfit (f,) of each surface, and the change of `view` (f, 7) that gives it, from `start`.
 
@@ -53,14 +61,13 @@ def photometric_fit(
 
         Σ weight[i] · d² / (1 + d²)        with VIEW_STIFFNESS holding the view near `start`
         d    = (r[i] - correlation · r[neighbour of i]) / outlier
-        r[i] = log brightness(project(point[i])) - harmonics(normal[i]) · light
+        r[i] = log brightness(project(point[i])) - harmonics(normal[i]) · light - lips[i] · tone
 
     `surfaces` (f, n, 6) are points and normals in correspondence, NaN where unmeasured; the last
-    has no gap. Each sample has one of `weights` (n,), and an earlier one among `neighbours` (n,).
-    The misfit is NaN for a surface that has too few of the samples.
+    has no gap. The misfit is NaN for a surface that has too few of the samples.
     """
     tuning = _tuning_at(view.scale * photo_pixels_per_pixel(portrait))
-    weights = weights.astype(np.float32)
+    weights = samples.weights.astype(np.float32)
     # Faces are alike enough, and the view changes so little, that one linearisation serves all.
     mm_by_view = pixel_jacobian(view, surfaces[-1, :, :3])
     pixels_by_view = (mm_by_view * view.scale).astype(np.float32).reshape(-1, VIEW_PARAMETERS)
@@ -74,7 +81,8 @@ def photometric_fit(
         points = surfaces[chunk, :, :3]
         normals = surfaces[chunk, :, 3:]
         projected = view.project(points).astype(np.float32)
-        basis = harmonics(normals, points * tuning.falloff)
+        lips = np.broadcast_to(samples.lips, (*points.shape[:2], 1))
+        basis = harmonics(normals, np.dstack([points * tuning.falloff, lips]).astype(np.float32))
         light = np.zeros((len(points), LIGHT_PARAMETERS), np.float32)
 
         for level, image in enumerate(images):
@@ -88,7 +96,7 @@ def photometric_fit(
                 basis,
                 light,
                 weights,
-                neighbours,
+                samples.neighbours,
                 outlier,
                 tuning.correlation,
             )
@@ -107,7 +115,7 @@ def _tuning_at(pixels_per_mm: float) -> Tuning:
 
 
 def _gauss_newton_step(rows: Array, view_drift: Array) -> Array:
-    """The step (f, 19) of each surface, from its rows [J | r] and its view's drift (f, 7) so far.
+    """The step (f, 20) of each surface, from its rows [J | r] and its view's drift (f, 7) so far.
 
     (Jᵀ J + DAMPING) · step = -(Jᵀ r + VIEW_STIFFNESS · drift)
     """
@@ -138,10 +146,10 @@ def _weighted_rows(
     outlier: float,
     correlation: float,
 ) -> tuple[Array, Array]:
-    """Rows [J | r] (f, n, 20) scaled by the root of their IRLS weights, and sums (f, 3) over them.
+    """Rows [J | r] (f, n, 21) scaled by the root of their IRLS weights, and sums (f, 3) over them.
 
-    `image` is (h, w, 3), `pixels` (f, n, 2), `pixels_by_view` (2n, 7), `basis` (f, n, 12) and
-    `light` (f, 12). The sums are the loss, the photo's own contrast on the same scale, and the
+    `image` is (h, w, 3), `pixels` (f, n, 2), `pixels_by_view` (2n, 7), `basis` (f, n, 13) and
+    `light` (f, 13). The sums are the loss, the photo's own contrast on the same scale, and the
     weight of the samples that counted.
     """
     surfaces, samples, _ = pixels.shape

@@ -1,4 +1,4 @@
-"""Fit a head to a profile, where the mesh network fails: by a few points and the outline.
+"""Fit a head to a profile, where the mesh network fails: by its outline and its features.
 
 `side` is 1 for a head that is turned to its left, and so shows its right side, and -1 otherwise.
 """
@@ -16,14 +16,18 @@ from scan3d.model.head import HeadModel
 from scan3d.photo.head_fit import PortraitFit, fit_views
 from scan3d.photo.networks import EARS, EYES, MOUTH, NOSE
 from scan3d.photo.outline import find_outline, outline_colours
+from scan3d.photo.profile_features import find_features
 from scan3d.photo.projection import USUAL_NEARNESS, Observations
 
-PROFILE_YAW = 84.0  # degrees: where the fit starts, and the most that it may reach
+PROFILE_YAW = 80.0  # degrees: where the fit starts, and the most that it may reach
 LEFT_TRAGUS = np.array([74.0, 18.0, -112.0])  # mm, on the mean head
 # mm by which the detector may miss the near eye, the far eye, the nose, the mouth and the ear
 POINT_ERRORS = np.array([3.0, 3.0, 4.0, 5.0, 7.0])
 REACHES = (14, 10, 7, 5, 3, 3)  # mm searched across the outline, less as the fit closes in
 STEPS_A_ROUND = 3  # few, since the outline is then searched for again
+FEATURE_ROUNDS = 4
+FEATURE_STEPS = 4
+FEATURE_REACH = 4  # mm
 LEAST_CONTRAST = 0.2  # on a scale to 1; a fainter outline may be any edge
 
 
@@ -31,16 +35,16 @@ def fit_to_profile(model: HeadModel, portrait: Portrait, detected: Array) -> Por
     """From the detector's points (6, 2) in the photo, find the outline and fit to it in turn."""
     points = portrait.in_crop(detected)
     side = 1 if points[NOSE, 0] > points[EARS, 0].mean() else -1
-    features = _feature_observations(model, points, side)
+    detected_points = _detected_points(model, points, side)
     colours = outline_colours(portrait.pixels)
 
-    view = _side_view(features, side, portrait.view.centre)
+    view = _side_view(detected_points, side, portrait.view.centre)
     coefficients = np.zeros(len(model.modes))
     for reach in REACHES:
         outline, contrast = find_outline(model, view, coefficients, colours, side, reach)
         (view,), (coefficients,) = fit_views(
             model,
-            [[features, outline]],
+            [[detected_points, outline]],
             [view],
             coefficients[None],
             steps=STEPS_A_ROUND,
@@ -53,10 +57,29 @@ def fit_to_profile(model: HeadModel, portrait: Portrait, detected: Array) -> Por
             "the face is turned too far, or too little stands out from what is behind it; "
             "give a photo from nearer the front"
         )
-    return PortraitFit(replace(portrait, view=view), coefficients)
+    fit = PortraitFit(replace(portrait, view=view), coefficients)
+    for _ in range(FEATURE_ROUNDS):
+        fit = _with_features_placed(model, fit, detected_points, colours, side)
+    return fit
 
 
-def _feature_observations(model: HeadModel, points: Array, side: int) -> Observations:
+def _with_features_placed(
+    model: HeadModel, fit: PortraitFit, detected: Observations, colours: Array, side: int
+) -> PortraitFit:
+    """One more round, on the features too. They tell an expression from identity."""
+    view = fit.portrait.view
+    features = find_features(model, fit.portrait, fit.coefficients, side)
+    if not features:
+        return fit
+    outline, _ = find_outline(model, view, fit.coefficients, colours, side, FEATURE_REACH)
+    observations = [[detected, outline, *features]]
+    (view,), (coefficients,) = fit_views(
+        model, observations, [view], fit.coefficients[None], steps=FEATURE_STEPS
+    )
+    return PortraitFit(replace(fit.portrait, view=_with_yaw_limited(view)), coefficients)
+
+
+def _detected_points(model: HeadModel, points: Array, side: int) -> Observations:
     """The detector's points on the near side. The far eye is taken to lie behind the near one."""
     near = 0 if side > 0 else 1
     eye = points[EYES][near]

@@ -7,7 +7,7 @@ from scan3d.clean.holes import inpaint
 from scan3d.core.arrays import Array
 from scan3d.core.face import AlignedFace
 from scan3d.core.photo import View
-from scan3d.core.pose import rigid_transform, transformed, unit
+from scan3d.core.pose import head_rotation, rigid_transform, transformed, unit
 from scan3d.model.head import HeadModel
 from scan3d.photo.light import DARK, harmonics
 from scan3d.photo.projection import USUAL_NEARNESS
@@ -18,6 +18,7 @@ from scan3d.surface.raster import Raster, rasterise
 BACKGROUND = 110  # a middle grey
 FRAME = 260.0  # mm across a picture from the front
 FRAME_CENTRE = 8.0  # mm above the nose tip
+PIVOT = np.array([0, 0, -50.0])  # a head turns about this point, and so stays in the picture
 LAMP = np.array([4.5, 0.2, 0.3, 0.9, 0, 0, 0, 0, 0])  # harmonics of a light from the front
 BRIGHTEST = 6  # log brightness, already past white
 
@@ -32,6 +33,12 @@ def front_view(size: int) -> View:
     """The face frame from straight ahead, in a picture `size` pixels wide."""
     pose = rigid_transform(np.eye(3), np.array([0, -FRAME_CENTRE, 0]))
     return View(pose, size / FRAME, USUAL_NEARNESS, centre=(size - 1) / 2)
+
+
+def turned_view(size: int, yaw: float) -> View:
+    """`front_view`, of a face that is turned by `yaw` degrees."""
+    rotation = head_rotation(yaw, 0, 0)
+    return front_view(size).of(rigid_transform(rotation, -rotation @ PIVOT))
 
 
 def draw(points: Array, triangles: Array, view: View) -> Raster:

@@ -20,10 +20,10 @@ from scan3d.photo.outline import outline_colours
 from scan3d.photo.projection import VIEW_PARAMETERS, linearise
 from scan3d.reconstruction import lenses
 from scan3d.reconstruction.bumps import detail_basis
-from scan3d.reconstruction.contours import add_contours
+from scan3d.reconstruction.edges import add_contours
 from scan3d.reconstruction.equations import SHOT_PARAMETERS, Equations, columns_of
 from scan3d.reconstruction.photoconsistency import add_photoconsistency, first_light
-from scan3d.reconstruction.scene import Scene, Shot, Sight
+from scan3d.reconstruction.scene import Scene, Shot, ShotSight
 
 
 class Round(NamedTuple):
@@ -54,12 +54,12 @@ def adjusted(scene: Scene, *, shading: bool = True) -> Scene:
         scene, heights = _stepped(scene, heights, _no_equations(scene), this_round)
 
     rounds = FOR_MANY if len(scene.shots) > 1 else FOR_ONE
-    lights = [first_light(scene, Sight(scene, shot), rounds[0].blur) for shot in scene.shots]
+    lights = [first_light(scene, ShotSight(scene, shot), rounds[0].blur) for shot in scene.shots]
     shots = [replace(shot, light=light) for shot, light in zip(scene.shots, lights)]
     scene = replace(scene, shots=shots)
     colours = [outline_colours(shot.portrait.pixels) for shot in shots]
     for this_round in rounds:
-        sights = [Sight(scene, shot) for shot in scene.shots]
+        sights = [ShotSight(scene, shot) for shot in scene.shots]
         equations = _no_equations(scene)
         add_photoconsistency(equations, scene, sights, this_round.blur, shading=shading)
         add_contours(equations, scene, sights, colours, this_round.blur)

@@ -26,7 +26,7 @@ from scan3d.photo.light import fit_light, harmonics, log_brightness, shading_gra
 from scan3d.photo.projection import incidence_cosines, view_jacobian
 from scan3d.reconstruction.bumps import bumps_on
 from scan3d.reconstruction.equations import Equations, columns_of
-from scan3d.reconstruction.scene import Scene, Sight
+from scan3d.reconstruction.scene import Scene, ShotSight
 from scan3d.surface.bilinear import bilinear
 
 PATCHES = 6000  # of the mask's triangles; more were no better
@@ -73,17 +73,17 @@ class Rows(NamedTuple):
     by_corners: Array  # (p, 3)
 
 
-def first_light(scene: Scene, sight: Sight, blur: float) -> Array:
+def first_light(scene: Scene, sight: ShotSight, blur: float) -> Array:
     """The light (9,) that best explains one shot, if plain skin has one albedo."""
     patches = _patches(scene.model)
     facets = _facets(scene, patches)
     rows = _rows(sight, patches, facets, blur)
-    brightness = rows.residuals + harmonics(facets.normals) @ sight.shot.light
+    brightness = rows.residuals + harmonics(facets.normals) @ sight.light
     return fit_light(facets.normals, brightness, rows.weights * patches.is_plain)
 
 
 def add_photoconsistency(
-    equations: Equations, scene: Scene, sights: list[Sight], blur: float, *, shading: bool
+    equations: Equations, scene: Scene, sights: list[ShotSight], blur: float, *, shading: bool
 ) -> None:
     """With the pictures blurred by `blur` mm. Without `shading`, the albedo has no prior."""
     patches = _patches(scene.model)
@@ -101,20 +101,19 @@ def add_photoconsistency(
     _accumulate(equations, patches.corners, rows, totals.astype(np.float32))
 
 
-def _rows(sight: Sight, patches: Patches, facets: Facets, blur: float) -> Rows:
-    shot = sight.shot
+def _rows(sight: ShotSight, patches: Patches, facets: Facets, blur: float) -> Rows:
     centres = sight.vertices[patches.corners].mean(1)
-    image = log_brightness(shot.portrait, blur)
-    sampled = np.nan_to_num(bilinear(image, shot.project(centres)))
+    image = log_brightness(sight.portrait, blur)
+    sampled = np.nan_to_num(bilinear(image, sight.project(centres)))
     basis = harmonics(facets.normals)
-    residuals = sampled[:, 0] - basis @ shot.light
+    residuals = sampled[:, 0] - basis @ sight.light
 
     # A corner moves a patch to another pixel, and turns it, which changes its shading.
-    by_view, by_point = view_jacobian(shot.view, centres, sampled[:, 1:])
-    by_normal = shading_gradient(facets.normals, shot.light)
+    by_view, by_point = view_jacobian(sight.view, centres, sampled[:, 1:])
+    by_normal = shading_gradient(facets.normals, sight.light)
     by_corners = dot(facets.shifts, by_point[:, None]) - dot(facets.tilts, by_normal[:, None])
 
-    incidence = incidence_cosines(shot.view, centres, facets.normals)
+    incidence = incidence_cosines(sight.view, centres, facets.normals)
     facing = ((incidence - GRAZING) / (1 - GRAZING)).clip(0) ** 2
     clear = (sight.clearance(centres) / (blur + OUTLINE_MARGIN) - 1).clip(0, 1)
     weights = facing * clear * facets.is_flat * sight.stillness[patches.corners[:, 0]]

@@ -3,21 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
-import numpy as np
-
 from scan3d.core.arrays import Array
 from scan3d.core.photo import Portrait, View
-from scan3d.core.pose import transformed
 from scan3d.model.head import HeadModel
 from scan3d.model.mask import Mask, face_mask
+from scan3d.photo.contours import Sight
 from scan3d.photo.projection import Observations
 from scan3d.surface.normals import vertex_normals
-from scan3d.surface.raster import rasterise
-
-DEPTH_TOLERANCE = 3.0  # mm behind the nearest surface, past which a point is hidden
-DEPTH_STEP = 4.0  # mm between two pixels: a larger step is the edge of one part before another
-FAR = 1e4  # mm: the depth of the background
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +22,6 @@ class Shot:
     marks: Observations  # counted likewise
     expression: Array  # (k,) coefficients by which the face differs here from the scene's
     light: Array  # (9,)
-
-    def project(self, points: Array) -> Array:
-        """The crop's pixels (..., 2)."""
-        return self.view.project(points) + self.axis
-
-    def depth(self, points: Array) -> Array:
-        return -transformed(self.view.pose, points)[..., 2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,40 +45,14 @@ class Scene:
         return vertex_normals(self.vertices, self.mask.triangles)
 
 
-class Sight:
-    """The scene's face as one shot sees it."""
+class ShotSight(Sight):
+    """The scene's face, with a shot's own expression, as that shot sees it."""
 
     def __init__(self, scene: Scene, shot: Shot) -> None:
         mask = scene.mask
         offsets = mask.vertices(shot.expression) - mask.mean
-        self.shot = shot
-        self.vertices = scene.vertices + offsets
+        vertices = scene.vertices + offsets
+        super().__init__(shot.portrait, shot.view, vertices, mask.triangles, shot.axis)
+        self.light = shot.light
         # No fit of an expression is exact, so skin that this shot's has moved counts for less.
         self.stillness = 1 / (1 + (offsets**2).sum(1))
-        self.pixels = shot.project(self.vertices)
-
-        shape = shot.portrait.pixels.shape[:2]
-        raster = rasterise(self.pixels, shot.depth(self.vertices), mask.triangles, shape)
-        self._depth = np.where(raster.seen, raster.depth, FAR).astype(np.float32)
-
-    def depth_at(self, pixels: Array) -> Array:
-        return _nearest(self._depth, pixels)
-
-    def shows(self, points: Array) -> Array:
-        """Which points (n, 3) lie in the picture, and not behind the face."""
-        pixels = self.shot.project(points)
-        in_front = self.shot.depth(points) - DEPTH_TOLERANCE < self.depth_at(pixels)
-        return in_front & self.shot.portrait.shows(pixels)
-
-    def clearance(self, points: Array) -> Array:
-        """The mm (n,) across the picture from points to an outline; 0 if they do not show."""
-        scale = self.shot.view.scale
-        steps = cv2.morphologyEx(self._depth, cv2.MORPH_GRADIENT, np.ones((2, 2)))
-        is_smooth = (self._depth < FAR) & (steps < DEPTH_STEP / min(scale, 1))
-        distances = cv2.distanceTransform(is_smooth.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
-        return _nearest(distances, self.shot.project(points)) / scale * self.shows(points)
-
-
-def _nearest(image: Array, pixels: Array) -> Array:
-    columns, rows = np.rint(pixels).astype(int).clip(0, len(image) - 1).T
-    return image[rows, columns]

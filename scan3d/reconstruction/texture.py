@@ -11,7 +11,7 @@ from scan3d.model.mask import face_mask
 from scan3d.photo.light import harmonics
 from scan3d.photo.projection import incidence_cosines
 from scan3d.reconstruction.blending import Layer, blended, logarithms, pixels_of
-from scan3d.reconstruction.scene import Scene, Sight
+from scan3d.reconstruction.scene import Scene, ShotSight
 from scan3d.surface.raster import Raster, rasterise
 
 SIDE = 512  # pixels: about two a millimetre, which is finer than any crop
@@ -28,13 +28,13 @@ MIRRORED = 0.01  # the weight of the other half
 def blended_texture(scene: Scene) -> Array:
     """(SIDE, SIDE, 3) uint8, laid out by the mask's `uv`."""
     chart = _chart(scene.model)
-    sights = [Sight(scene, shot) for shot in scene.shots]
+    sights = [ShotSight(scene, shot) for shot in scene.shots]
     shadings = _shadings(scene)
     weights = np.array([_weights(scene, sight) for sight in sights])
     colours = [_colours(sight, sight.pixels[None])[0] for sight in sights] - shadings[..., None]
     weights = weights * _agreement(colours, weights)
 
-    def layer(sight: Sight, shading: Array, weight: Array) -> Layer:
+    def layer(sight: ShotSight, shading: Array, weight: Array) -> Layer:
         cells = chart.interpolate(np.c_[sight.pixels, shading, weight]).astype(np.float32)
         return Layer(_colours(sight, cells[..., :2]) - cells[..., 2:3], cells[..., 3])
 
@@ -50,8 +50,8 @@ def _shadings(scene: Scene) -> Array:
     return (shadings - levels).clip(*SHADING) + levels - np.median(levels)
 
 
-def _weights(scene: Scene, sight: Sight) -> Array:
-    incidence = incidence_cosines(sight.shot.view, sight.vertices, scene.normals)
+def _weights(scene: Scene, sight: ShotSight) -> Array:
+    incidence = incidence_cosines(sight.view, sight.vertices, scene.normals)
     facing = ((incidence - GRAZING) / (1 - GRAZING)).clip(0) ** 2
     clear = (sight.clearance(sight.vertices) / RIM - 1).clip(0, 1)
     return facing * clear * sight.stillness
@@ -63,8 +63,8 @@ def _agreement(colours: Array, weights: Array) -> Array:
     return 1 / (1 + ((colours - mean) ** 2).mean(2) / OUTLIER**2)
 
 
-def _colours(sight: Sight, pixels: Array) -> Array:
-    image = sight.shot.portrait.pixels
+def _colours(sight: ShotSight, pixels: Array) -> Array:
+    image = sight.portrait.pixels
     places = pixels.astype(np.float32)
     return logarithms(cv2.remap(image, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE))
 
