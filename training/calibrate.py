@@ -4,7 +4,7 @@
 
 Each SET is a folder with gallery.csv and probes.csv. docs/decisions.md lists those that were used.
 Without --embedding, the curve of dlib's network stays as it is.
-With --others, so do all of `auto`'s.
+With --only NAME,..., so do those of every other matcher.
 """
 
 import argparse
@@ -205,14 +205,13 @@ def main() -> None:
     parser.add_argument("--embedding", help="the folder of dlib's weights")
     parser.add_argument("--keep", type=Path, help="a folder for the scores, to fit again quickly")
     parser.add_argument("--half", type=int, choices=(0, 1), help="fit on every second person")
-    parser.add_argument("--others", action="store_true", help="only the matchers not in auto")
+    parser.add_argument("--only", default="", help="the matchers to fit, with commas between")
     parser.add_argument("--out", type=Path, default=TABLE)
     arguments = parser.parse_args()
 
     variants = [variant for folder in arguments.sets for variant in variants_of(folder)]
-    job = partial(
-        tables_of, embedding=arguments.embedding, keep=arguments.keep, others_only=arguments.others
-    )
+    only = arguments.only.split(",") if arguments.only else []
+    job = partial(tables_of, embedding=arguments.embedding, keep=arguments.keep, only=only)
     by_key: dict[str, list[Table]] = {}
     for tables in run_batch(job, variants, workers=None):
         if isinstance(tables, scan3d.Scan3dError):
@@ -222,13 +221,13 @@ def main() -> None:
 
     curves = {key: fitted_curve(key, tables, arguments.half) for key, tables in by_key.items()}
     # It needs several faces a person, which few sets have, and is otherwise much as eigenfaces.
-    for basis in "shapes", "pictures":
+    for basis in ("shapes", "pictures") if "eigenfaces/pictures" in curves else ():
         curve = curves[f"eigenfaces/{basis}"]
         own = curves.get(f"fisherfaces/{basis}", curve)
         tail = BORROWED_TAIL * max(curve.tail[CONSTANT], own.tail[CONSTANT])
         curves[f"fisherfaces/{basis}"] = replace(curve, tail={CONSTANT: round(tail, 2)})
     shipped = json.loads(TABLE.read_bytes())
-    kept = {key: curve for key, curve in shipped.items() if arguments.others or "dlib" in key}
+    kept = {key: curve for key, curve in shipped.items() if only or "dlib" in key}
     write(kept | {key: asdict(curve) for key, curve in curves.items()}, arguments.out)
 
 

@@ -59,10 +59,11 @@ def variants_of(folder: Path) -> list[Variant]:
 
 
 def tables_of(
-    variant: Variant, embedding: str | None, keep: Path | None, *, others_only: bool
+    variant: Variant, embedding: str | None, keep: Path | None, *, only: Sequence[str]
 ) -> dict[str, Table]:
     """By the key of each curve. With `keep`, they are scored only once."""
-    matchers = [*_others(variant)] + ([] if others_only else [*_of_auto(variant, embedding)])
+    matchers = [*_others(variant), *_of_auto(variant, embedding)]
+    matchers = [(matcher, most) for matcher, most in matchers if not only or matcher.name in only]
     if not matchers:
         return {}
     if keep and (keep / str(variant)).exists():

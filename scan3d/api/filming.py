@@ -105,7 +105,7 @@ def faces_to_enrol(source: Source, settings: Settings, models: Models) -> list[F
 
 def _followed_face(pixels: Array, look: Look, settings: Settings, models: Models) -> Face | None:
     """The frame's face that the look is of, made as any photo's is."""
-    photo = Photo(pixels, look.name, sha256(pixels).hexdigest())
+    photo = Photo(pixels, look.name, sha256(pixels.tobytes()).hexdigest())
     portrait = look.fit.portrait
     nose_tip = portrait.view.project(np.zeros(3))
     with suppress(NoFaceError):

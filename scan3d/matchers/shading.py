@@ -26,6 +26,7 @@ from scan3d.photo.explanation import (
     light_on,
 )
 from scan3d.photo.outline_fit import OutlineFit
+from scan3d.photo.photometric_fit import tuning_for
 from scan3d.photo.projection import updated_view
 
 SHORT_LIST = 2000  # beyond so many faces, the first pass chooses whose shading is tried
@@ -33,10 +34,7 @@ COHORT = 15  # made-up heads, which show what a stranger leaves unexplained of t
 COHORT_SPREAD = 0.7  # of the model's; fitted heads lie nearer to the mean than drawn ones
 PHOTOS_TRIED = 40  # against a scan; each takes some milliseconds
 BATCH = 500  # faces at once in the first pass, which bounds its memory
-
-# Beside the logarithm of the shading's misfit.
-OUTLINE_WEIGHT = 0.003  # of a log likelihood
-SETTLED_OUTLINE = 0.5  # the weight of the second look, beside the first
+SETTLED_OUTLINE = 0.5  # the weight of the second look at the outline, beside the first
 
 
 class Cohort(NamedTuple):
@@ -87,7 +85,7 @@ class Shading:
         misfits, changes = fit_surfaces(photo, skins, starts)
 
         by_outline += SETTLED_OUTLINE * outline.along_outline(identities, changes)
-        merits = -np.log(misfits) + OUTLINE_WEIGHT * by_outline
+        merits = -np.log(misfits) + tuning_for(photo.portrait).outline * by_outline
         refined = np.full(len(references), np.nan)
         refined[chosen] = merits[: len(chosen)] - merits[len(chosen) :].mean()
         return refined

@@ -20,9 +20,8 @@ BLURS = (2.2, 1.5, 1.0, 0.8, 0.8)  # mm, from coarse to fine; the last round onl
 NO_OUTLIERS = 10.0  # log brightness, past any residual: the first round has no light to judge by
 # Holds the view near its start: rotation (3), shift (2), scale and nearness. The shift is in mm,
 # which are small steps beside radians.
-VIEW_STIFFNESS = np.array([1e-2, 1e-2, 1e-2, 1e-5, 1e-5, 5e-2, 3e-3])
+VIEW_STIFFNESS = np.array([1, 1, 1, 1e-3, 1e-3, 5, 0.3])
 LIGHT_DAMPING = 1e-4  # only keeps the normal matrix regular
-DAMPING = np.diag(np.r_[VIEW_STIFFNESS, np.full(LIGHT_PARAMETERS, LIGHT_DAMPING)])
 CHUNK = 8  # surfaces at once, so that their rows stay in the processor's cache
 LEAST_OVERLAP = 0.4  # of the samples' weight; a surface that covers less is not judged
 
@@ -35,12 +34,14 @@ class Tuning(NamedTuple):
     relative: float  # 1 judges the misfit against the photo's own contrast there; 0, as it is
     falloff: float  # how freely brightness may drift across the face
     power: float  # on the misfit, which makes strangers' spread alike at every resolution
+    stiffness: float  # times VIEW_STIFFNESS; a coarse photo's landmarks give a poor start
+    outline: float  # the weight of the outline's log likelihood, beside the log of the misfit
 
 
 # By the photo's pixels a millimetre. A coarse one has lost the creases, and keeps broad shading.
 TUNINGS = {
-    0.5: Tuning(outlier=0.12, correlation=0.5, relative=0.0, falloff=0.01, power=0.3),
-    1.0: Tuning(outlier=0.04, correlation=0.5, relative=1.0, falloff=0.0, power=1.0),
+    0.5: Tuning(0.12, 0.5, relative=0.0, falloff=0.01, power=0.3, stiffness=0.01, outline=0.003),
+    1.0: Tuning(0.04, 0.5, relative=1.0, falloff=0.0, power=1.0, stiffness=1.0, outline=0.001),
 }
 
 
@@ -66,7 +67,8 @@ def photometric_fit(
     `surfaces` (f, n, 6) are points and normals in correspondence, NaN where unmeasured; the last
     has no gap. The misfit is NaN for a surface that has too few of the samples.
     """
-    tuning = _tuning_at(view.scale * photo_pixels_per_pixel(portrait))
+    tuning = tuning_for(portrait)
+    stiffness = tuning.stiffness * VIEW_STIFFNESS
     weights = samples.weights.astype(np.float32)
     # Faces are alike enough, and the view changes so little, that one linearisation serves all.
     mm_by_view = pixel_jacobian(view, surfaces[-1, :, :3])
@@ -101,28 +103,30 @@ def photometric_fit(
                 tuning.correlation,
             )
             if level < len(images) - 1:
-                step = _gauss_newton_step(rows, changes[chunk] - start[chunk])
+                step = _gauss_newton_step(rows, changes[chunk] - start[chunk], stiffness)
                 changes[chunk] += step[:, :VIEW_PARAMETERS]
                 light += step[:, VIEW_PARAMETERS:]
         misfits[chunk] = _misfit(sums, weights.sum(), tuning)
     return misfits, changes
 
 
-def _tuning_at(pixels_per_mm: float) -> Tuning:
+def tuning_for(portrait: Portrait) -> Tuning:
     """Interpolated between TUNINGS."""
+    pixels_per_mm = portrait.view.scale * photo_pixels_per_pixel(portrait)
     by_field = zip(*TUNINGS.values())
     return Tuning(*(float(np.interp(pixels_per_mm, [*TUNINGS], values)) for values in by_field))
 
 
-def _gauss_newton_step(rows: Array, view_drift: Array) -> Array:
+def _gauss_newton_step(rows: Array, view_drift: Array, stiffness: Array) -> Array:
     """The step (f, 20) of each surface, from its rows [J | r] and its view's drift (f, 7) so far.
 
-    (Jᵀ J + DAMPING) · step = -(Jᵀ r + VIEW_STIFFNESS · drift)
+    (Jᵀ J + diag(stiffness, LIGHT_DAMPING)) · step = -(Jᵀ r + stiffness · drift)
     """
     products = (rows.mT @ rows).astype(float)
-    normal_matrix = products[:, :UNKNOWNS, :UNKNOWNS] + DAMPING
+    damping = np.r_[stiffness, np.full(LIGHT_PARAMETERS, LIGHT_DAMPING)]
+    normal_matrix = products[:, :UNKNOWNS, :UNKNOWNS] + np.diag(damping)
     gradient = products[:, :UNKNOWNS, RESIDUAL]
-    gradient[:, :VIEW_PARAMETERS] += VIEW_STIFFNESS * view_drift
+    gradient[:, :VIEW_PARAMETERS] += stiffness * view_drift
     return np.linalg.solve(normal_matrix, -gradient[..., None])[..., 0]
 
 

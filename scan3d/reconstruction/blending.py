@@ -41,7 +41,7 @@ def blended(layers: Iterable[Layer], reach: float) -> Array:
 
     What no layer shows is filled smoothly from around it.
     """
-    sums = totals = gradient_sums = gradient_totals = np.float32(0)
+    sums = totals = gradient_sums = gradient_totals = np.zeros(1, np.float32)
     for colours, weights in layers:
         weights = weights.astype(np.float32)
         sums = sums + colours * weights[..., None]

@@ -21,7 +21,7 @@ from scan3d.photo.projection import Y_DOWN
 from scan3d.photo.render import BACKGROUND, front_view
 from scan3d.reconstruction.blending import Layer, blended, pixels_of
 from scan3d.reconstruction.canvas import Canvas, ramp
-from scan3d.reconstruction.halves import LIGHT_WIDTH, Half, Surfaces, lifted_halves
+from scan3d.reconstruction.halves import LIGHT_WIDTH, Half, Surfaces, lifted_halves, mean_colours
 from scan3d.reconstruction.painting import painted_head, with_eyes
 
 SIDE = 400  # pixels of the canvas: as fine as the finest crop
@@ -123,9 +123,9 @@ def _set_back(mean: Array) -> Array:
 
 def _beyond_painted(canvas: Canvas, halves: tuple[Half, Half], painted: Array) -> list[Half]:
     """Each half less the painted head. Skin at a graze may darken the picture, and no more."""
-    matte = sum(half.matte for half in halves) + 1e-9
-    mean = sum(half.colours * half.matte[..., None] for half in halves) / matte[..., None]
-    tone = canvas.local_mean(mean - painted, matte * canvas.plain, LIGHT_WIDTH)
+    matte = np.array([half.matte for half in halves])
+    mean = mean_colours(halves, matte)
+    tone = canvas.local_mean(mean - painted, matte.sum(0) * canvas.plain, LIGHT_WIDTH)
     is_skin = (canvas.on_face > 0) & (canvas.scalp < HAIRY)
     skin = canvas.blurred(is_skin, 1)
 

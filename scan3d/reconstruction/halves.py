@@ -87,6 +87,12 @@ def lifted_halves(
     return _evenly_lit(canvas, half(canvas.interpolate(*rows)), half(canvas.interpolate(*mirrored)))
 
 
+def mean_colours(halves: tuple[Half, Half], weights: Array) -> Array:
+    """(h, w, 3), by `weights` (2, h, w)."""
+    colours = np.array([half.colours for half in halves])
+    return (colours * weights[..., None]).sum(0) / (weights.sum(0)[..., None] + 1e-9)
+
+
 def _evenly_lit(canvas: Canvas, own: Half, mirrored: Half) -> tuple[Half, Half]:
     """Where plain skin shows on both sides, a broad difference is the light's. Each takes half."""
     in_both = np.minimum(own.matte, mirrored.matte) * canvas.plain

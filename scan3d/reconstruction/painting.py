@@ -9,7 +9,7 @@ from scan3d.clean.holes import inpaint
 from scan3d.core.arrays import Array
 from scan3d.core.pose import unit
 from scan3d.reconstruction.canvas import Canvas, ramp
-from scan3d.reconstruction.halves import Half
+from scan3d.reconstruction.halves import Half, mean_colours
 
 LEAST_WEIGHT = 0.02  # of a pixel that tells a colour
 FEWEST_PIXELS = 12
@@ -42,10 +42,9 @@ WHITE_INSET = (0.2, 1.6)  # from the lids, which shade it
 def painted_head(canvas: Canvas, halves: tuple[Half, Half]) -> Array:
     """(h, w, 3): skin, lips, brows and hair in their median colours, under a soft light."""
     lamp = (unit(canvas.blurred(canvas.normals, LAMP_BLUR)) @ LAMP)[..., None]
-    weights = sum(half.weights for half in halves) + 1e-9
-    albedo = sum(half.colours * half.weights[..., None] for half in halves) / weights[..., None]
-    albedo -= lamp
-    is_seen = weights > LEAST_WEIGHT
+    weights = np.array([half.weights for half in halves])
+    albedo = mean_colours(halves, weights) - lamp
+    is_seen = weights.sum(0) > LEAST_WEIGHT
     is_matte = is_seen & np.any([half.matte > 0 for half in halves], 0)
 
     skin = _median(albedo[canvas.plain & is_seen], USUAL_SKIN)

@@ -190,4 +190,4 @@ def _patches(model: HeadModel) -> Patches:
     chosen = np.random.default_rng(0).choice(len(mask.triangles), PATCHES, replace=False)
     corners = mask.triangles[np.sort(chosen)]
     bumps = bumps_on(mask.mean[corners].mean(1), mask.mean, SHEEN_SPACING)
-    return Patches(corners, plain_skin(model)[corners].all(1), bumps)
+    return Patches(corners, plain_skin(model)[corners].min(1), bumps)
