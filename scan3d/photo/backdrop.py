@@ -22,6 +22,7 @@ class Margins(NamedTuple):
 OF_FACE = Margins()
 OF_SCALP = Margins(spill=40, clear=35)  # a skull is only guessed, and hair lies around it
 TOLERANCE = 9.0  # weighted Lab units from the backdrop nearby
+CONTRAST_SHARE = 0.3  # or this share of the way from it to the head's colour, if that is more
 LIGHTNESS = 0.5  # its weight here: a shadow changes a backdrop's lightness more than its hue
 
 
@@ -31,9 +32,11 @@ def head_pixels(portrait: Portrait, silhouette: Array, margins: Margins = OF_FAC
     is_around = inset(~silhouette) > margins.clear * scale
     if is_around.any():
         colours = outline_colours(portrait.pixels) * np.array((LIGHTNESS, 1, 1), np.float32)
-        backdrop = inpaint(np.where(is_around[..., None], colours, np.float32(np.nan)))
-        alike = np.linalg.norm(colours - backdrop, axis=2) < TOLERANCE
-        alike &= inset(silhouette) < margins.spill * scale
+        is_deep = inset(silhouette) > margins.spill * scale
+        backdrop = _spread(colours, is_around)
+        contrast = np.nan_to_num(np.linalg.norm(_spread(colours, is_deep) - backdrop, axis=2))
+        tolerance = np.maximum(TOLERANCE, CONTRAST_SHARE * contrast)
+        alike = (np.linalg.norm(colours - backdrop, axis=2) < tolerance) & ~is_deep
         _, labels = cv2.connectedComponents((alike | ~silhouette).view(np.uint8), connectivity=4)
         silhouette = ~np.isin(labels, labels[~silhouette])
     return inset(silhouette) > margins.fringe * scale
@@ -52,3 +55,7 @@ def extended(pixels: Array, kept: Array) -> Array:
 def inset(region: Array) -> Array:
     """The pixels by which each pixel lies inside a region."""
     return cv2.distanceTransform(region.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+
+
+def _spread(colours: Array, known: Array) -> Array:
+    return inpaint(np.where(known[..., None], colours, np.float32(np.nan)))

@@ -86,7 +86,7 @@ class Sight:
         outwards = unit(self.project(points + normals[indices]) - pixels)
         behind = _nearest(self._depth, pixels + outwards * STEP_OUT * max(self.view.scale, 1))
         kept = np.abs(incidence_cosines(self.view, points, normals[indices])) < EDGE_ON
-        kept &= self.shows(points) & (behind - self._depth_of(points) > LEAST_GAP)
+        kept &= self.portrait.shows(pixels) & (behind - self._depth_of(points) > LEAST_GAP)
         return Contour(indices[kept], outwards[kept])
 
     def contrasts(self, contour: Contour, colours: Array, offsets: Array, width: float) -> Array:

@@ -40,8 +40,8 @@ class Tuning(NamedTuple):
 
 # By the photo's pixels a millimetre. A coarse one has lost the creases, and keeps broad shading.
 TUNINGS = {
-    0.5: Tuning(0.12, 0.5, relative=0.0, falloff=0.01, power=0.3, stiffness=0.01, outline=0.003),
-    1.0: Tuning(0.04, 0.5, relative=1.0, falloff=0.0, power=1.0, stiffness=1.0, outline=0.001),
+    0.5: Tuning(0.12, 0.5, relative=0.0, falloff=0.01, power=0.3, stiffness=0.01, outline=0.0025),
+    1.0: Tuning(0.04, 0.5, relative=1.0, falloff=0.0, power=1.0, stiffness=1.0, outline=0.0008),
 }
 
 

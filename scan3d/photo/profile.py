@@ -29,6 +29,10 @@ FEATURE_ROUNDS = 4
 FEATURE_STEPS = 4
 FEATURE_REACH = 4  # mm
 LEAST_CONTRAST = 0.2  # on a scale to 1; a fainter outline may be any edge
+UNCLEAR = (
+    "the face is turned too far, or too little stands out from what is behind it; "
+    "give a photo from nearer the front"
+)
 
 
 def fit_to_profile(model: HeadModel, portrait: Portrait, detected: Array) -> PortraitFit:
@@ -53,10 +57,7 @@ def fit_to_profile(model: HeadModel, portrait: Portrait, detected: Array) -> Por
         view = _with_yaw_limited(view)
 
     if contrast < LEAST_CONTRAST:
-        raise NoFaceError(
-            "the face is turned too far, or too little stands out from what is behind it; "
-            "give a photo from nearer the front"
-        )
+        raise NoFaceError(UNCLEAR)
     fit = PortraitFit(replace(portrait, view=view), coefficients)
     for _ in range(FEATURE_ROUNDS):
         fit = _with_features_placed(model, fit, detected_points, colours, side)
@@ -70,7 +71,7 @@ def _with_features_placed(
     view = fit.portrait.view
     features = find_features(model, fit.portrait, fit.coefficients, side)
     if not features:
-        return fit
+        raise NoFaceError(UNCLEAR)
     outline, _ = find_outline(model, view, fit.coefficients, colours, side, FEATURE_REACH)
     observations = [[detected, outline, *features]]
     (view,), (coefficients,) = fit_views(

@@ -12,7 +12,7 @@ from scan3d.core.photo import Portrait
 from scan3d.model.anchors import mesh_anchors
 from scan3d.model.head import HeadModel
 from scan3d.photo.backdrop import extended, head_pixels
-from scan3d.photo.detector import LIKELY, MESH_MARGIN, square_around
+from scan3d.photo.detector import MESH_MARGIN, square_around
 from scan3d.photo.networks import Pyramid, face_mesh
 from scan3d.photo.projection import Observations
 from scan3d.photo.render import draw, on_background, turned_view
@@ -20,6 +20,7 @@ from scan3d.surface.bilinear import bilinear
 
 DRAWN_YAW = 35  # degrees: far enough from the side for the network, and little is stretched
 DRAWN_SIZE = 224  # pixels, a little more than the network takes
+FACE_LIKE = -2.0  # the logit that a drawing must reach; a true profile's soon passes 6
 OFF_MIDLINE = 3.0  # mm; a point nearer to it is on the outline, which is fitted as such
 ERROR = 2.0  # times the network's usual error at a point, which is taken as 1 mm at least
 
@@ -54,7 +55,7 @@ def find_features(
     anchors, errors = mesh_anchors(model)
     square = square_around(view.project(anchors.at(coefficients)))
     mesh, presence = face_mesh(Pyramid(on_background(drawing, chart)), square.scaled(MESH_MARGIN))
-    if presence < LIKELY:
+    if presence < FACE_LIKE:
         return []
     sources[~chart.seen] = np.nan
     near, far = FEATURES[::side]

@@ -34,6 +34,12 @@ class Round(NamedTuple):
 
 ON_LANDMARKS = [Round(0)] * 2
 FOR_ONE = [Round(2), Round(1.5), Round(1.5), Round(1)]
+FOR_FEW = [
+    *[Round(3)] * 2,
+    Round(2, stride=1.5),
+    *[Round(1.5, 6, 1.5)] * 3,
+    *[Round(1, 6, 1.5)] * 2,
+]
 FOR_MANY = [
     *[Round(3)] * 2,
     Round(2, stride=1.5),
@@ -42,6 +48,7 @@ FOR_MANY = [
     *[Round(1, 0, 1.5)] * 3,
     *[Round(0.7, 0, 1.5)] * 4,
 ]
+SCHEDULES = {1: FOR_ONE, 2: FOR_FEW, 6: FOR_MANY}  # by the fewest shots that can settle each
 
 LANDMARK_SHOTS = 0.7  # all shots' landmarks count as so many: the network repeats its errors
 LIGHT_DAMPING = 1.0
@@ -53,7 +60,7 @@ def adjusted(scene: Scene, *, shading: bool = True) -> Scene:
     for this_round in ON_LANDMARKS:
         scene, heights = _stepped(scene, heights, _no_equations(scene), this_round)
 
-    rounds = FOR_MANY if len(scene.shots) > 1 else FOR_ONE
+    rounds = SCHEDULES[max(fewest for fewest in SCHEDULES if fewest <= len(scene.shots))]
     lights = [first_light(scene, ShotSight(scene, shot), rounds[0].blur) for shot in scene.shots]
     shots = [replace(shot, light=light) for shot, light in zip(scene.shots, lights)]
     scene = replace(scene, shots=shots)

@@ -27,7 +27,7 @@ HAIRLINE = 65  # above the nose tip
 SPACING = 0.25  # between samples
 EDGE_WIDTH = 1.0  # over which a change of colour is taken
 LEAST_REACH = 1.0
-ERROR = 1.1  # of a clear edge
+ERROR = 1.7  # of a clear edge
 FAINT = 2.0  # weighted Lab units: an edge of this contrast may be noise
 
 

@@ -224,8 +224,7 @@ def test_models_from_views_and_photos(cli):
         cli("reconstruct", "p.jpg", "--out", "p.glb", "--expression", "neutral").status == 0
         and not scan3d.read("p.glb").metric
     )
-    assert (
-        cli("frontalize", "p.jpg", "--out", "f.png").status == 0 and Path("f_filled.png").is_file()
-    )
+    (line,) = cli("frontalize", "p.jpg", "--out", "f.png", "--json").lines
+    assert Path("f_filled.png").is_file() and 0 <= line["mirrored"] < line["made_up"] < 0.3
     assert cli("expression", "p.jpg", "--json").lines[0]["expression"] == "happiness"
     assert cli("frontalize", views[0], "--out", "g.png").status == 3

@@ -79,7 +79,7 @@ def test_the_key_changes_with_any_of_the_content(field):
 
 
 def test_every_file_that_makes_a_face_is_in_the_key():
-    used_on_finished_faces = "stripes.npz", "template.npz"
+    used_on_finished_faces = "stripes.npz", "template.npz", "mask.npz"
     detectors = "skin.npz", "rowley.npz", "opencv/cascade.npz"  # a recipe has the chosen one's name
     shipped = {path.relative_to(DATA).as_posix() for path in DATA.rglob("*.*")}
     assert shipped - {*NETWORK_FILES} == {"head.npz", *used_on_finished_faces, *detectors}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
 import cv2
@@ -9,9 +11,12 @@ from PIL import Image
 import scan3d
 from scan3d import NoFaceError, Photo
 from scan3d.core.pose import head_rotation
+from scan3d.model.head import above_neck
 from scan3d.photo.detector import is_profile
 from scan3d.photo.light import fit_light, harmonics
+from scan3d.photo.outline_fit import OutlineFit
 from scan3d.photo.pipeline import align_found
+from scan3d.photo.render import draw
 
 
 @pytest.mark.parametrize(
@@ -103,17 +108,34 @@ def test_light_is_recovered_despite_dark_spots():
     assert fit_light(normals, brightness, np.ones(len(normals))) == pytest.approx(light, abs=0.02)
 
 
-@pytest.mark.parametrize("yaw", [40, -88])
-def test_frontalising_marks_the_hidden_half(yaw):
-    frontal = scan3d.frontalize(made.portrait(2, yaw=yaw), size=200)
-    right, left = frontal.filled[:, :100].sum(), frontal.filled[:, 100:].sum()
-    assert (left > 1.5 * right) if yaw > 0 else (right > 1.5 * left)
-    assert abs(scan3d.process(Photo(frontal.pixels)).quality.yaw) < 12
+@pytest.mark.parametrize("widening", [0.9, 1.1])
+def test_an_outline_tells_a_head_from_one_with_a_narrower_or_a_wider_jaw(widening):
+    model, face = made.portrait(2).models.head, made.portrait(2).aligned
+    view, coefficients = face.portrait.view.of(face.fit.pose), face.fit.coefficients
+    seen = draw(
+        model.vertices(coefficients),
+        model.triangles[above_neck(model.mean[model.triangles]).all(1)],
+        view,
+    ).seen
+    portrait = replace(face.portrait, pixels=np.dstack([seen * np.uint8(200)] * 3))
+    own = coefficients[len(model.expression) :]
+    x, y, _ = model.mean.T
+    offsets = np.outer((widening - 1) * x * (np.abs(x) > 40) * (y < 10), (1, 0, 0))
+    other = own.copy()
+    other[:60] += np.linalg.lstsq(model.identity[:60].reshape(60, -1).T, offsets.ravel())[0]
+    outline = OutlineFit(model, portrait, view, coefficients)
+    right, wrong = outline.along_outline(np.array([own, other]), np.zeros((2, 7)))
+    assert right > wrong + 10
+
+
+@cache
+def reconstruction():
+    return scan3d.reconstruct(made.portrait(0), shading=False)
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".obj", ".glb", ".gltf", ".stl", ".xyz"])
 def test_a_reconstruction_never_passes_for_a_scan(suffix, tmp_path):
-    scan3d.write(tmp_path / f"a{suffix}", scan3d.reconstruct(made.portrait(0), shading=False))
+    scan3d.write(tmp_path / f"a{suffix}", reconstruction())
     with pytest.raises(scan3d.Scan3dError, match="not a scan"):
         scan3d.process(tmp_path / f"a{suffix}")
     with pytest.raises(NoFaceError):
