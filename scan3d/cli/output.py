@@ -73,6 +73,7 @@ class Lines:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.refused = 0
+        self._last_error: object = None
 
     def ok(self, path: str | Visit, fields: dict[str, Any], text: str) -> None:
         """Any `notes` among the fields also go to standard error."""
@@ -86,7 +87,9 @@ class Lines:
 
     def failed(self, path: str | Visit, error: object, **fields: Any) -> None:
         self.refused += 1
-        say(f"refused: {error}")
+        if error is not self._last_error:  # one error can refuse many inputs
+            say(f"refused: {error}")
+        self._last_error = error
         if self.as_json:
             show(
                 {**_heading(path), "status": "failed", "error": str(error), **fields},

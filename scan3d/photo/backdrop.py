@@ -22,7 +22,7 @@ class Margins(NamedTuple):
 OF_FACE = Margins()
 OF_SCALP = Margins(spill=40, clear=35)  # a skull is only guessed, and hair lies around it
 TOLERANCE = 9.0  # weighted Lab units from the backdrop nearby
-CONTRAST_SHARE = 0.3  # or this share of the way from it to the head's colour, if that is more
+CONTRAST_SHARES = (0.3, 0.5)  # of the way from it to the head's colour: the least and the most
 LIGHTNESS = 0.5  # its weight here: a shadow changes a backdrop's lightness more than its hue
 
 
@@ -35,7 +35,8 @@ def head_pixels(portrait: Portrait, silhouette: Array, margins: Margins = OF_FAC
         is_deep = inset(silhouette) > margins.spill * scale
         backdrop = _spread(colours, is_around)
         contrast = np.nan_to_num(np.linalg.norm(_spread(colours, is_deep) - backdrop, axis=2))
-        tolerance = np.maximum(TOLERANCE, CONTRAST_SHARE * contrast)
+        least, most = CONTRAST_SHARES
+        tolerance = np.clip(TOLERANCE, least * contrast, most * contrast)
         alike = (np.linalg.norm(colours - backdrop, axis=2) < tolerance) & ~is_deep
         _, labels = cv2.connectedComponents((alike | ~silhouette).view(np.uint8), connectivity=4)
         silhouette = ~np.isin(labels, labels[~silhouette])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from scan3d.core.arrays import Array
 from scan3d.core.errors import NoFaceError, TwoPeopleError
@@ -29,6 +28,7 @@ CROWDED_SHARE = 0.25  # of the searches, past which a second face is no passer-b
 
 MOST_IN_CELL = 3  # pictures that are unlike one another
 NEAR = 15.0  # degrees, within which one face in one film is always like itself
+JOINABLE = 30.0  # degrees, beyond which likeness says too little
 STRAY_SHARE = 0.12  # of the pictures kept
 FEWEST_OF_A_FACE = 3
 
@@ -103,7 +103,7 @@ class Follower:
         if not faces:
             return
         self._square = largest = faces[0].square
-        self._tilts = cycle([90 * round(np.degrees(largest.angle) / 90)])
+        self._tilts = cycle([90 * round(np.degrees(largest.angle) / 90), 0])
         self._searches += 1
         self._crowded_searches += any(f.square.side > RIVAL_SIZE * largest.side for f in faces[1:])
 
@@ -121,25 +121,25 @@ class Follower:
 
 def _of_one_face(glimpses: list[Glimpse]) -> list[Glimpse]:
     """The largest group that likeness joins. A few strays are blinks and blurs; more are a face."""
-    near = np.array([[_turn(a, b) < NEAR for a in glimpses] for b in glimpses])
-    alike = np.zeros_like(near)
-    for a, b in zip(*np.nonzero(np.triu(near))):
+    from scipy.sparse.csgraph import connected_components
+
+    turns = np.array([[a.signature.turn(b.signature) for a in glimpses] for b in glimpses])
+    alike = np.zeros(turns.shape, bool)
+    for a, b in np.argwhere(np.triu(turns < JOINABLE)):
         alike[a, b] = _margin(glimpses[a], glimpses[b]) > 0
     _, groups = connected_components(alike, directed=False)
     sizes = np.bincount(groups)
     is_main = groups == sizes.argmax()
 
     # A group that is seen only from far off, as after a jerk, is not shown to differ.
-    is_unlike = np.isin(groups, groups[near[is_main].any(0) & ~is_main])
+    is_near = np.isin(groups, groups[(turns[is_main] < NEAR).any(0)])
     is_large = sizes[groups] >= max(FEWEST_OF_A_FACE, STRAY_SHARE * len(glimpses))
-    if (is_unlike & is_large).any():
-        one, other = glimpses[is_main.argmax()], glimpses[(is_unlike & is_large).argmax()]
+    is_another = is_near & is_large & ~is_main
+    if is_another.any():
+        one = glimpses[is_main.argmax()]
+        other = glimpses[is_another.argmax()]
         raise TwoPeopleError(f"{other.name} does not show the face in {one.name}; {HOW_TO_FILM}")
-    return [glimpse for glimpse, unlike in zip(glimpses, is_unlike) if not unlike]
-
-
-def _turn(a: Glimpse, b: Glimpse) -> float:
-    return a.signature.turn(b.signature)
+    return [glimpse for glimpse, wanted in zip(glimpses, is_main) if wanted]
 
 
 def _margin(a: Glimpse, b: Glimpse) -> float:

@@ -76,10 +76,11 @@ def talking():
         (lambda: turning(yaws=(0, 11, 0)), "turns by only 1. degrees.*film one person"),
         (lambda: [*map(np.hstack, zip(turning()[2:7], turning(1, [0] * 5)))], "two people are in"),
         (lambda: turning()[:5] + turning(1, (0, 11, 22)), "does not show the face.*film one"),
+        (lambda: turning()[2:5] + turning(1, (33, 44)), "turns by only 2"),
         (talking, "keeps changing.*film one person"),
         (lambda: [np.full((200, 200, 3), 90, np.uint8)] * 4, "no face found"),
     ],
-    ids=["still", "together", "in turn", "talking", "empty"],
+    ids=["still", "together", "in turn", "from another side", "talking", "empty"],
 )
 def test_a_film_that_will_not_do_says_why_and_enrols_nobody(frames, message, gallery, tmp_path):
     with pytest.raises(scan3d.Scan3dError, match=rf"bad\.avi.*{message}"):

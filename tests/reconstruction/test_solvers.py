@@ -99,6 +99,12 @@ def test_backdrop_under_a_fit_that_spills_is_not_taken_for_the_head(backdrop):
     assert (extended(pixels, shown) == (200, 150, 120)).all()
 
 
+def test_a_dim_head_is_not_taken_for_its_backdrop():
+    radii = np.hypot(*(np.indices((260, 260)) - 130))
+    pixels = np.where(radii[..., None] < 70, (24, 20, 18), 28).astype(np.uint8)
+    assert head_pixels(Portrait.of_drawing(pixels, front_view(260)), radii < 74)[radii < 66].all()
+
+
 def test_the_mask_is_one_sheet_with_a_smooth_border():
     mask = face_mask(MODEL)
     ends, numbers = edges(mask.triangles)
