@@ -26,6 +26,7 @@ from scan3d.core.pose import dot, rotation_matrix, scaling, transformed
 from scan3d.model.head_file import default_model
 from scan3d.model.mask import face_mask
 from scan3d.photo.outline import outline_colours
+from scan3d.surface import cylinder
 from scan3d.surface.closest import Surface
 from scan3d.surface.raster import rasterise
 
@@ -113,8 +114,8 @@ def _filmed(person: int, folder: Path) -> list[float]:
     writer.release()
 
     head = scan3d.simulate_photo(person, size=480).head
-    visible = scan3d.process(head).mesh.points  # without the inside of the mouth and the eyes
-    return [mean_gap(reconstructed(path)[1], visible) for path in (photo, video)]
+    outermost = cylinder.wrap(scan3d.process(head).grid()).reshape(-1, 3)
+    return [mean_gap(reconstructed(path)[1], outermost) for path in (photo, video)]
 
 
 def profiles(options: argparse.Namespace) -> None:
@@ -188,7 +189,7 @@ def main() -> None:
     real.add_argument("scan", type=Path)
     real.add_argument("inputs", nargs="+")
     real.set_defaults(trial=against)
-    made_up.add_argument("people", type=int, nargs="?", default=12)
+    made_up.add_argument("people", type=int, nargs="?", default=10)
     made_up.set_defaults(trial=simulated)
     studio.add_argument("set", type=Path)
     studio.set_defaults(trial=profiles)

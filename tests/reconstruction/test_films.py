@@ -96,8 +96,8 @@ def test_a_video_enrols_its_person_from_every_side_and_only_once(cli):
         assert abs(front) < 8 and min(sides) < -35 and max(sides) > 35
         again = gallery.enroll("cy", "cy.avi")
         assert (again.new, again.face, [*again.sides]) == (False, line["face"], line["sides"])
-        probe = made.portrait(2, 1, yaw=-40)
-        assert gallery.identify(probe).candidates[0].face in line["sides"]
+        found = gallery.identify(made.portrait(2, yaw=55))
+        assert found.decision == "cy" and found.face in line["sides"]
 
 
 def test_a_video_is_not_mixed_with_other_inputs(tmp_path):
