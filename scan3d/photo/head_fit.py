@@ -1,4 +1,4 @@
-"""Fit cameras and one head to points seen in photos (the shape part of Blanz and Vetter 1999)."""
+"""Fit a camera and a head to points seen in a photo (the shape part of Blanz and Vetter 1999)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -53,8 +53,8 @@ def fit_to_landmarks(model: HeadModel, portrait: Portrait, given: dict[str, Arra
 
 def _fit_from_mean(model: HeadModel, portrait: Portrait, observations: Observations) -> PortraitFit:
     start = initial_view(observations.anchors.mean, observations.pixels, portrait.view.centre)
-    mean_head = np.zeros((1, len(model.modes)))
-    (view,), (coefficients,) = fit_views(model, [[observations]], [start], mean_head)
+    mean_head = np.zeros(len(model.modes))
+    view, coefficients = fit_view(model, [observations], start, mean_head)
 
     projected = view.project(observations.anchors.at(coefficients))
     distances = np.linalg.norm(projected - observations.pixels, axis=1)
@@ -62,85 +62,47 @@ def _fit_from_mean(model: HeadModel, portrait: Portrait, observations: Observati
     return PortraitFit(replace(portrait, view=view), coefficients, residual)
 
 
-def fit_views(
+def fit_view(
     model: HeadModel,
-    observations: Sequence[Sequence[Observations]],
-    views: Sequence[View],
+    observations: Sequence[Observations],
+    view: View,
     coefficients: Array,
     *,
     steps: int = 8,
     resting: bool = False,
-) -> tuple[list[View], Array]:
-    """Refine the views and `coefficients` (p, k) of p photos of one person, by Gauss-Newton.
-
-    Each photo has its own observations, view and expression. All share the identity. It minimises
+) -> tuple[View, Array]:
+    """Refine a photo's view and its head's `coefficients` (k,), by Gauss-Newton. It minimises
 
         Σ log(1 + (residual / error)²)                              see `linearise`
-          + Σ ((nearness - USUAL_NEARNESS) / NEARNESS_SPREAD)²
+          + ((nearness - USUAL_NEARNESS) / NEARNESS_SPREAD)²
           + Σ expression² / variance + |identity|²
 
     `resting` expects little expression, for observations that could not tell it from identity.
     """
-    views = list(views)
     coefficients = coefficients.copy()
-    identities = min(IDENTITY_MODES, len(model.identity))
-    modes = len(model.expression) + identities
-    columns = _joint_columns(len(views), len(model.expression), identities)
-    unknowns = columns.max() + 1
-
+    modes = len(model.expression) + min(IDENTITY_MODES, len(model.identity))
     for step in range(steps):
         least_squares = step < LEAST_SQUARES_STEPS
-        blocks = []
-        for photo, view in enumerate(views):
-            for group in observations[photo]:
-                block, residuals, weights = linearise(
-                    group, view, coefficients[photo], modes, least_squares=least_squares
-                )
-                jacobian = np.zeros((len(block), unknowns), np.float32)
-                jacobian[:, columns[photo]] = block
-                blocks.append((jacobian, residuals, weights))
+        blocks = [
+            linearise(group, view, coefficients, modes, least_squares=least_squares)
+            for group in observations
+        ]
         jacobian, residuals, weights = map(np.concatenate, zip(*blocks))
+        jacobian = jacobian.astype(np.float32)
 
         loosened = step < steps / 2 and not resting
-        deviations, variances = _prior(model, views, coefficients[:, :modes], loosened=loosened)
+        deviations, variances = _prior(model, view, coefficients[:modes], loosened=loosened)
         change = gauss_newton_step(jacobian, residuals, weights, deviations, variances)
-
-        by_photo = change[columns]
-        views = [updated_view(view, row[:VIEW_PARAMETERS]) for view, row in zip(views, by_photo)]
-        coefficients[:, :modes] += by_photo[:, VIEW_PARAMETERS:]
-    return views, coefficients
-
-
-def _joint_columns(photos: int, expressions: int, identities: int) -> Array:
-    """For each photo, the columns of its view and modes in the joint problem: (p, 7 + modes).
-
-    The unknowns with no prior come first, as `gauss_newton_step` wants them:
-
-        each pose and scale | each nearness | each expression | the identity
-    """
-    blocks = []
-    used = 0
-    for width in VIEW_PARAMETERS - 1, 1, expressions:
-        blocks.append(used + np.arange(photos * width).reshape(photos, width))
-        used += photos * width
-    shared = np.tile(used + np.arange(identities), (photos, 1))
-    return np.hstack([*blocks, shared])
+        view = updated_view(view, change[:VIEW_PARAMETERS])
+        coefficients[:modes] += change[VIEW_PARAMETERS:]
+    return view, coefficients
 
 
 def _prior(
-    model: HeadModel, views: list[View], coefficients: Array, *, loosened: bool
+    model: HeadModel, view: View, coefficients: Array, *, loosened: bool
 ) -> tuple[Array, Array]:
-    """For the unknowns with a prior, in their joint order: distance from its mean, and variance."""
-    expressions = len(model.expression)
-    nearness = [MM_PER_METRE * (view.nearness - USUAL_NEARNESS) for view in views]
-    expression = coefficients[:, :expressions]
-    identity = coefficients[0, expressions:]
-    deviations = np.r_[nearness, expression.ravel(), identity]
-
+    """For the nearness and then each mode: its distance from the prior's mean, and the variance."""
+    deviations = np.r_[MM_PER_METRE * (view.nearness - USUAL_NEARNESS), coefficients]
     spread = EARLY_EXPRESSION_SPREAD if loosened else 0.0
-    of_nearness = np.full(len(views), (MM_PER_METRE * NEARNESS_SPREAD) ** 2)
-    of_expression = [
-        prior_variances(model, row, loose=spread)[:expressions] for row in coefficients
-    ]
-    variances = np.r_[of_nearness, np.ravel(of_expression), np.ones(len(identity))]
-    return deviations, variances
+    of_modes = prior_variances(model, coefficients, loose=spread)[: len(coefficients)]
+    return deviations, np.r_[(MM_PER_METRE * NEARNESS_SPREAD) ** 2, of_modes]

@@ -13,7 +13,7 @@ from scan3d.core.photo import Portrait, View
 from scan3d.core.pose import head_angles, head_rotation, rigid_transform
 from scan3d.model.anchors import Anchors
 from scan3d.model.head import HeadModel
-from scan3d.photo.head_fit import PortraitFit, fit_views
+from scan3d.photo.head_fit import PortraitFit, fit_view
 from scan3d.photo.networks import EARS, EYES, MOUTH, NOSE
 from scan3d.photo.outline import find_outline, outline_colours
 from scan3d.photo.profile_features import find_features
@@ -46,13 +46,8 @@ def fit_to_profile(model: HeadModel, portrait: Portrait, detected: Array) -> Por
     coefficients = np.zeros(len(model.modes))
     for reach in REACHES:
         outline, contrast = find_outline(model, view, coefficients, colours, side, reach)
-        (view,), (coefficients,) = fit_views(
-            model,
-            [[detected_points, outline]],
-            [view],
-            coefficients[None],
-            steps=STEPS_A_ROUND,
-            resting=True,
+        view, coefficients = fit_view(
+            model, [detected_points, outline], view, coefficients, steps=STEPS_A_ROUND, resting=True
         )
         view = _with_yaw_limited(view)
 
@@ -73,10 +68,8 @@ def _with_features_placed(
     if not features:
         raise NoFaceError(UNCLEAR)
     outline, _ = find_outline(model, view, fit.coefficients, colours, side, FEATURE_REACH)
-    observations = [[detected, outline, *features]]
-    (view,), (coefficients,) = fit_views(
-        model, observations, [view], fit.coefficients[None], steps=FEATURE_STEPS
-    )
+    observations = [detected, outline, *features]
+    view, coefficients = fit_view(model, observations, view, fit.coefficients, steps=FEATURE_STEPS)
     return PortraitFit(replace(fit.portrait, view=_with_yaw_limited(view)), coefficients)
 
 
