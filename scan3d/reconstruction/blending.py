@@ -14,7 +14,7 @@ from scan3d.core.arrays import Array
 from scan3d.photo.light import DARK
 
 SHARPNESS = 3  # the power on weights, for gradients: two layers that share one would blur it
-UNSEEN = 1e-15  # the weight of the smooth filling's own gradients
+UNSEEN = 1e-15  # a total weight below this gives no gradient
 
 
 class Layer(NamedTuple):

@@ -35,7 +35,7 @@ HAIRY = 0.3  # the share of the scalp's colour, past which a pixel keeps its own
 PROFILE_YAW = 55  # degrees, past which a face with no mesh is one
 PROFILE_SMOOTHING = 1.5  # of where each pixel comes from; the model's creases would tear the photo
 PROFILE_BLUR = 0.7
-# The model's features are flatter than real ones, so the photo is read further back at each.
+# Features came out too far to the side, so each is read further back. Tuned on London's profiles.
 SET_BACK = (  # by how much, at which x and y, and within how far along each
     (3.5, (35, 30), (14, 7)),  # the eye
     (1.5, (35, 49), (20, 7)),  # the brow
